@@ -1,0 +1,95 @@
+"""Draws every file in sprites/. Run `python -m assets.make_sprites` after changing the art.
+
+Nothing is antialiased, since alpha must be all or nothing. A sheet holds its images side by side.
+"""
+
+import random
+
+from PIL import Image, ImageDraw
+
+from assets import FOLDER
+
+INK = "#2b2347"
+CLEAR = (0, 0, 0, 0)
+
+
+def canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    image = Image.new("RGBA", (width, height), CLEAR)
+    return image, ImageDraw.Draw(image)
+
+
+def bird(wing_tip_y: int) -> Image.Image:
+    """A coral finch. The wing stays inside the outline, so all three images collide alike."""
+    image, pen = canvas(34, 24)
+    pen.polygon([(0, 4), (7, 7), (7, 16), (0, 12)], "#c93f55", INK)  # tail
+    pen.ellipse((1, 0, 30, 23), "#ff6b5e")
+    pen.chord((1, 0, 30, 23), 5, 125, "#ffe3c2")  # breast
+    pen.arc((5, 2, 26, 20), 215, 275, "#ffab91", 2)
+    pen.ellipse((1, 0, 30, 23), outline=INK)
+    pen.polygon([(26, 9), (33, 12), (26, 16)], "#ffc83d", INK)  # beak
+    pen.ellipse((18, 4, 25, 11), "white", INK)
+    pen.rectangle((22, 6, 23, 9), INK)
+    wing = [(16, 10), (17, 13), (15, 15), (9, wing_tip_y + 3), (6, wing_tip_y), (10, wing_tip_y - 2)]
+    pen.polygon(wing, "#c93f55", INK)
+    return image
+
+
+def lower_pipe() -> Image.Image:
+    image, pen = canvas(52, 404)
+    shades = ["#2fa39a", "#62d6c0", "#a8f0dc", "#62d6c0", *["#3dbbaa"] * 4, "#2fa39a", "#23807f"]
+    for left, top, right, bottom in (2, 23, 49, 404), (0, 0, 51, 23):
+        for x in range(left, right):
+            pen.line((x, top, x, bottom), shades[(x - left) * len(shades) // (right - left)])
+        pen.rectangle((left, top, right, bottom), outline=INK, width=2)
+    pen.rectangle((4, 25, 47, 27), "#23807f")
+    for x in range(8, 48, 11):
+        pen.rectangle((x, 10, x + 2, 12), "#1c5f68")  # rivets
+    return image
+
+
+def ground() -> Image.Image:
+    """Repeats every 36 pixels."""
+    image, pen = canvas(324, 108)
+    for top, colour in (0, "#b9825a"), (52, "#a8714f"), (84, "#966046"):
+        pen.rectangle((0, top, 324, 108), colour)
+    for x in range(0, 324, 18):
+        pen.ellipse((x, 5, x + 17, 22), "#8a5a41")
+        pen.ellipse((x, 1, x + 17, 18), "#6cbf54")
+    pen.rectangle((0, 0, 324, 8), "#8fdb66")
+    pen.rectangle((0, 0, 324, 1), INK)
+    for x in range(0, 324, 36):
+        for dx, y in (4, 32), (23, 42), (11, 64), (26, 92):
+            pen.ellipse((x + dx, y, x + dx + 5, y + 3), "#d3a276")
+    return image
+
+
+def sky() -> Image.Image:
+    image, pen = canvas(288, 404)
+    for band in range(16):
+        colour = (104 + band * 9, 178 + band * 3, 236 - band * 2)
+        pen.rectangle((0, band * 22, 288, 404), colour)
+    pen.ellipse((196, 262, 256, 322), "#fff4cf")
+    for x, y in (18, 70), (176, 132), (70, 214):
+        pen.rounded_rectangle((x, y, x + 78, y + 16), 8, "#f6fbff")
+        pen.ellipse((x + 12, y - 12, x + 42, y + 14), "#f6fbff")
+        pen.ellipse((x + 34, y - 6, x + 60, y + 14), "#f6fbff")
+    chance = random.Random(3)
+    for top, colour in (305, "#b5c4d6"), (340, "#9bc2b0"), (372, "#7fb58f"):
+        for x in range(-70, 288, 75):
+            pen.ellipse((x, top + chance.randint(-10, 16), x + 150, top + 170), colour)
+    return image
+
+
+def save(name: str, *images: Image.Image) -> None:
+    width, height = images[0].size
+    sheet, _ = canvas(width * len(images), height)
+    for index, image in enumerate(images):
+        sheet.paste(image, (index * width, 0))
+    sheet.save(FOLDER / "sprites" / f"{name}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    save("bird", bird(7), bird(12), bird(16))
+    save("pipe", lower_pipe().transpose(Image.Transpose.FLIP_TOP_BOTTOM), lower_pipe())
+    save("ground", ground())
+    save("sky", sky())

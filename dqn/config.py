@@ -1,0 +1,105 @@
+"""Every setting of a training run. The defaults are the CPU recipe for Flappy Bird."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from dqn.devices import DeviceSettings
+from dqn.replay import Replay
+from dqn.task import Task
+from game.settings import Count, Real, Seed, Share, Whole
+
+Frames = Annotated[Whole, Field(ge=0, le=10**12)]
+
+
+class Config(Task, DeviceSettings):
+    """Training. Every count of frames is a total over all parallel games."""
+
+    preset: str = "fast-cpu"
+    """The recipe that other settings are laid over; by default, the one for the game and device."""
+    seed: Seed = 0
+    """Decides the first weights, the games, exploration and replay."""
+    frames: Count = 512_000
+    """The budget."""
+    games: Whole = Field(32, ge=1, le=65_536)
+    """Games played side by side."""
+    pygame_frames: bool = False
+    """Train through pygame and OpenCV. The result is the same, and slower."""
+
+    frames_per_update: Whole = Field(32, ge=1, le=65_536)
+    """Frames played for each update of the network."""
+    batch_size: Whole = Field(64, ge=1, le=65_536)
+    """Transitions in an update."""
+    replay_frames: Count = 200_000
+    """How many of the latest frames replay keeps."""
+    warmup_frames: Frames = 3_200
+    """Frames in replay before learning starts."""
+    discount: Share = 0.98
+    """What a reward is worth one frame earlier."""
+    n_step: Whole = Field(3, ge=1, le=100)
+    """Real rewards in a target before the target network's value takes over."""
+    target_sync_updates: Count = 20
+    """Updates between copies to the target network."""
+    learning_rate: Real = Field(5e-4, gt=0, le=1e6)
+    """Adam's step size."""
+    rate_decay_frames: Frames = 256_000
+    """The learning rate falls to 0 over this many frames at the end of the budget."""
+    average_decay: Real = Field(0.99, ge=0, lt=1)
+    """The agent that is kept is a moving average of the weights; 0 keeps the latest."""
+
+    epsilon_start: Share = 0.1
+    """The chance of a random action at first."""
+    epsilon_end: Share = 0.001
+    """The chance of a random action after the decay."""
+    epsilon_decay_frames: Frames = 256_000
+    """Epsilon falls linearly over this many frames from the start."""
+    random_action_weights: tuple[Annotated[Real, Field(ge=0, le=1e6)], ...] = ()
+    """How often a random action is each action; by default, evenly."""
+
+    log_every_frames: Count = 4_000
+    """Frames between points on the curves."""
+    evaluate_every_frames: Count = 64_000
+    """Frames between evaluations."""
+    evaluation_frames: Count = 32_000
+    """Frames of greedy play in an evaluation, and at most half the budget."""
+    save_every_seconds: Real = Field(30, ge=0)
+    """Between saves of the whole run; longer if saving would take over 4% of the time."""
+    keep_replay: bool = False
+    """Keep replay on disk when the run has finished."""
+
+    @property
+    def tick_frames(self) -> int:
+        """The fewest frames that hold a whole number of both steps and updates."""
+        return math.lcm(self.games, self.frames_per_update)
+
+    @property
+    def replay_rows(self) -> int:
+        return self.replay_frames // self.games
+
+    @property
+    def warmup_rows(self) -> int:
+        return max(math.ceil(self.warmup_frames / self.games), Replay.fewest_rows(self.n_step))
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        fewest = Replay.fewest_rows(self.n_step) * self.games
+        if self.replay_frames < fewest:
+            raise ValueError(f"replay_frames must be at least {fewest} for these games and n_step")
+        if self.warmup_frames > self.replay_frames:
+            raise ValueError("warmup_frames is more than replay_frames can hold")
+        warmup_ticks = math.ceil(self.warmup_rows * self.games / self.tick_frames)
+        if self.frames < (needed := (warmup_ticks + 1) * self.tick_frames):
+            raise ValueError(
+                f"frames must be at least {needed}, or the run ends before its first update "
+                "(see warmup_frames, games and frames_per_update)"
+            )
+        if self.epsilon_end > self.epsilon_start:
+            raise ValueError("epsilon_end is above epsilon_start, but epsilon only falls")
+        weights = self.random_action_weights
+        if weights and (len(weights) != len(self.actions) or not sum(weights)):
+            raise ValueError(
+                f"random_action_weights needs a weight for each of {', '.join(self.actions)}, "
+                "and not all 0"
+            )
+        return self

@@ -1,0 +1,40 @@
+"""Running totals of training, kept on the device so that a tick never waits to be read."""
+
+import torch
+from torch import Tensor, nn
+
+from game.arena import Step
+
+
+class Meters(nn.Module):
+    def __init__(self, actions: tuple[str, ...]) -> None:
+        super().__init__()
+        self.action_names = actions
+        self.play = nn.Buffer(torch.zeros(5))  # moves, max Q, reward, episodes, their scores
+        self.actions = nn.Buffer(torch.zeros(len(actions)))
+        self.learning = nn.Buffer(torch.zeros(2))  # updates, cost
+
+    def add_step(self, action: Tensor, max_q: Tensor, step: Step, score: Tensor) -> None:
+        moved = ~step.first
+        totals = moved, max_q * moved, step.reward, step.last, score * step.last
+        self.play.add_(torch.stack(totals).sum(dim=1))
+        self.actions.index_add_(0, action, moved.float())
+
+    def add_update(self, cost: Tensor) -> None:
+        self.learning.add_(torch.stack([torch.ones_like(cost), cost]))
+
+    def take_means(self) -> dict[str, float]:
+        """Means since the last call. One with nothing to average is left out."""
+        moves, max_q, reward, episodes, score = self.play.tolist()
+        updates, cost = self.learning.tolist()
+        ratios = {
+            "cost": (cost, updates),
+            "mean_max_q": (max_q, moves),
+            "mean_reward": (reward, moves),
+            "score": (score, episodes),
+        }
+        for name, count in zip(self.action_names, self.actions.tolist(), strict=True):
+            ratios[f"{name}_share"] = count, moves
+        for totals in self.buffers():
+            totals.zero_()
+        return {name: total / count for name, (total, count) in ratios.items() if count}

@@ -1,0 +1,100 @@
+"""The Q-network: a stack of frames in, one value for each action out."""
+
+from typing import Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional
+
+from game.settings import Real, Settings, Whole
+from preprocess.bits import STACK_FRAMES, Unpack
+
+
+class NetworkSettings(Settings):
+    """The network."""
+
+    hidden_units: Whole = Field(512, ge=1, le=8192)
+    """The width of the first fully connected layer."""
+    layer_norm: bool = True
+    """Normalise that layer, which lets the learning rate be hundreds of times the paper's."""
+    dueling: bool = True
+    """Split the last layer into a state's value and each action's advantage (Wang et al. 2016)."""
+    lit_value: Real = Field(1.0, gt=0, le=255)
+    """What a lit pixel feeds the network."""
+    initialisation: Literal["he", "paper"] = "he"
+    """`he` scales weights to their layer; `paper` is a truncated normal of 0.01, biases 0.01."""
+
+
+class Conv(nn.Conv2d):
+    """Keeps float32 weights, and computes in the precision of its input."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        assert self.bias is not None
+        weight, bias = self.weight.to(x.dtype), self.bias.to(x.dtype)
+        return functional.conv2d(x, weight, bias, self.stride, self.padding)
+
+
+class Linear(nn.Linear):
+    """Keeps float32 weights, and computes in the precision of its input."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self.weight.to(x.dtype), self.bias.to(x.dtype))
+
+
+class PixelFeatures(nn.Module):
+    """The paper's three convolutions, over packed stacks: uint8 [N, 4, 80, 10]."""
+
+    size = 5 * 5 * 64
+
+    def __init__(self, lit_value: float, precision: torch.dtype) -> None:
+        super().__init__()
+        self.unpack = Unpack(lit_value, precision)
+        self.conv1 = Conv(STACK_FRAMES, 32, kernel_size=8, stride=4, padding=2)
+        self.conv2 = Conv(32, 64, kernel_size=4, stride=2, padding=1)
+        self.conv3 = Conv(64, 64, kernel_size=3, stride=1, padding=1)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        # Pooling before the ReLU gives the same result as after it, for a quarter of the ReLUs.
+        x = functional.max_pool2d(self.conv1(self.unpack(stacks)), 2).relu()  # [N, 32, 10, 10]
+        x = self.conv2(x).relu()  # [N, 64, 5, 5]
+        x = self.conv3(x).relu()  # [N, 64, 5, 5]
+        return x.permute(0, 2, 3, 1).flatten(1)  # the order that is already in memory
+
+
+class QNetwork(nn.Module):
+    def __init__(self, features: PixelFeatures, settings: NetworkSettings, actions: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.features = features
+        self.hidden = Linear(features.size, settings.hidden_units)
+        self.norm = nn.LayerNorm(settings.hidden_units) if settings.layer_norm else nn.Identity()
+        self.head = Linear(settings.hidden_units, actions + settings.dueling)
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        """Q-values, float32 [N, actions]."""
+        # float32 from here on: two actions' values often differ by less than bfloat16 resolves.
+        x = self.hidden(self.features(stacks)).float()
+        out = self.head(self.norm(x).relu())
+        if not self.settings.dueling:
+            return out
+        value, advantages = out[:, :1], out[:, 1:]
+        return value + advantages - advantages.mean(dim=1, keepdim=True)
+
+    def layers(self) -> list[Conv | Linear]:
+        return [module for module in self.modules() if isinstance(module, Conv | Linear)]
+
+    @torch.no_grad()
+    def initialise(self, seed: int) -> None:
+        generator = torch.Generator().manual_seed(seed)
+        for layer in self.layers():
+            assert layer.bias is not None
+            if self.settings.initialisation == "paper":
+                nn.init.trunc_normal_(layer.weight, 0, 0.01, -0.02, 0.02, generator)
+                layer.bias.fill_(0.01)
+            else:
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu", generator=generator)
+                layer.bias.zero_()
+        if self.settings.initialisation == "he":
+            self.head.weight.mul_(0.1)  # so that early targets are mostly reward, not noise

@@ -1,0 +1,46 @@
+"""What an agent plays and how it sees: the settings that travel in its file."""
+
+from typing import Any, Literal
+
+import torch
+
+from dqn.environment import Environment
+from dqn.network import NetworkSettings, PixelFeatures, QNetwork
+from game.arena import Arena
+from game.contract import Game
+from game.dice import Dice, Stream
+from game.flappy.rules import Flappy
+from game.flappy.settings import FlappySettings
+from game.settings import Settings
+from preprocess.fast import FastFrames
+from preprocess.pipeline import Pipeline, PygameFrames
+
+
+class Task(Settings):
+    game: Literal["flappy"] = "flappy"
+    """What to play."""
+    flappy: FlappySettings = FlappySettings()
+    pipeline: Pipeline = Pipeline()
+    network: NetworkSettings = NetworkSettings()
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return Flappy.actions
+
+    def make_arena(self, games: int, seed: int, stream: Stream) -> Arena[Any]:
+        game: Game[Any] = Flappy(self.flappy)
+        return Arena(game, games, Dice(seed, stream))
+
+    def make_environment(self, arena: Arena[Any], through_pygame: bool = False) -> Environment:
+        frames = PygameFrames if through_pygame else FastFrames
+        observe = frames(arena.game.screen, arena.game.sheets, self.pipeline)
+        return Environment(arena, observe, arena.scene)
+
+    def make_network(self, precision: torch.dtype = torch.float32) -> QNetwork:
+        with torch.random.fork_rng(devices=[]):  # leaves a calling program's random numbers alone
+            features = PixelFeatures(self.network.lit_value, precision)
+            return QNetwork(features, self.network, len(self.actions))
+
+    def task_values(self) -> dict[str, Any]:
+        """These settings without a subclass's, as plain values."""
+        return self.model_dump(mode="json", include=set(Task.model_fields), exclude_none=True)

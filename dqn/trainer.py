@@ -1,0 +1,112 @@
+"""The tick: act, step, learn."""
+
+from collections.abc import Callable, Mapping
+
+import torch
+from torch import Tensor, nn
+
+from dqn.capture import captured
+from dqn.config import Config
+from dqn.devices import Hardware
+from dqn.environment import Environment
+from dqn.exploration import EpsilonGreedy
+from dqn.learner import Learner
+from dqn.meters import Meters
+from dqn.replay import Replay
+from game.dice import Dice, Stream
+
+
+class Trainer(nn.Module):
+    """Holds the whole state of training, so `state_dict` is all that a resume needs.
+
+    Act, step and learn have fixed shapes and change tensors in place, so the same code runs eagerly
+    on a CPU and as a graph on a GPU.
+    """
+
+    def __init__(self, config: Config, environment: Environment, hardware: Hardware) -> None:
+        super().__init__()
+        self.config, self.device = config, hardware.device
+        self.environment = environment
+        network = config.make_network(hardware.precision)
+        network.initialise(config.seed)
+        self.learner = Learner(network, config, self.device)
+        with self.device:
+            self.replay = Replay(config.replay_rows, environment.frames, config.n_step)
+        self.replay_dice = Dice(config.seed, Stream.REPLAY)
+        weights = config.random_action_weights or [1.0] * len(config.actions)
+        self.explore = EpsilonGreedy(weights, Dice(config.seed, Stream.EXPLORATION))
+        self.meters = Meters(config.actions)
+        self.played = nn.Buffer(torch.zeros((), dtype=torch.int64))  # frames
+        self.action = nn.Buffer(torch.zeros(config.games, dtype=torch.int64), persistent=False)
+        self.max_q = nn.Buffer(torch.zeros(config.games), persistent=False)
+        self.to(self.device)
+
+        # The host's own copies of two counters, since reading a GPU's would make it wait.
+        self.frames = self.replay_rows_added = 0
+        self.steps_per_tick = config.tick_frames // config.games
+        self.updates_per_tick = config.tick_frames // config.frames_per_update
+        self.learning_tick = self._compose_tick()
+
+    def tick(self) -> None:
+        if self.replay_rows_added >= self.config.warmup_rows:
+            self.learning_tick()
+        else:
+            for _ in range(self.steps_per_tick):
+                self.act()
+                self.step()
+        self.frames += self.config.tick_frames
+        self.replay_rows_added += self.steps_per_tick
+
+    @torch.no_grad()
+    def act(self) -> None:
+        q = self.learner.online(self.environment.stacks)
+        self.action.copy_(self.explore(q, self.epsilon()))
+        self.max_q.copy_(q.amax(dim=1))
+
+    def step(self) -> None:
+        step = self.environment.step(self.action)
+        self.replay.add(self.action, step, self.environment.frames)
+        self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
+        self.played.add_(self.config.games)
+
+    def learn(self) -> None:
+        draws = self.replay_dice.roll(self.config.batch_size)
+        batch = self.replay.sample(draws, self.config.discount)
+        self.meters.add_update(self.learner.update(batch, self.learning_rate()))
+
+    def epsilon(self) -> Tensor:
+        config = self.config
+        left = share_left(self.played, config.epsilon_decay_frames, config.epsilon_decay_frames)
+        return config.epsilon_end + left * (config.epsilon_start - config.epsilon_end)
+
+    def learning_rate(self) -> Tensor:
+        config = self.config
+        left = share_left(self.played - 1, config.frames, config.rate_decay_frames)
+        return left * config.learning_rate
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Loads a `state_dict`. If it has no replay, an empty one warms up again."""
+        empty = {} if "replay.added" in state else self.replay.state_dict(prefix="replay.")
+        self.load_state_dict({**empty, **state})
+        self.frames, self.replay_rows_added = int(self.played), int(self.replay.added)
+
+    def _compose_tick(self) -> Callable[[], None]:
+        act: Callable[[], None] = self.act
+        learn: Callable[[], None] = self.learn
+
+        def tick() -> None:
+            for _ in range(self.steps_per_tick):
+                act()
+                self.step()
+            for _ in range(self.updates_per_tick):
+                learn()
+
+        if not self.config.pygame_frames:
+            return captured(tick, self.device)
+        act, learn = captured(act, self.device), captured(learn, self.device)  # the host steps
+        return tick
+
+
+def share_left(frames: Tensor, end_frames: int, over_frames: int) -> Tensor:
+    """1, then falling linearly over `over_frames` to reach 0 at `end_frames`."""
+    return ((end_frames - frames) / max(over_frames, 1)).clamp(0, 1)

@@ -1,0 +1,126 @@
+"""Flappy Bird's rules."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from game.contract import Game, Outcome
+from game.flappy.settings import (
+    BIRD_HEIGHT,
+    BIRD_WIDTH,
+    GROUND_HEIGHT,
+    PIPE_HEIGHT,
+    PIPE_WIDTH,
+    FlappySettings,
+)
+from game.scene import Scene, Sheet, Sprites, load_sheet
+
+FLAP = 1
+CLOCK_FRAMES = 36  # every animation repeats within this, which keeps the states few
+GROUND_PATTERN_WIDTH = 36
+WING_IMAGES = [image for image in (0, 1, 2, 1) for _ in range(3)] * 3  # by the clock
+
+
+class FlappyState(NamedTuple):
+    bird_y: Tensor  # [N] its top edge
+    speed: Tensor  # [N] downwards
+    pipe_x: Tensor  # [N] the left edge of the leftmost pipe
+    gap_tops: Tensor  # [N, pipes] from left to right
+    clock: Tensor  # [N] frames since the start, modulo CLOCK_FRAMES
+
+
+class Flappy(Game[FlappyState]):
+    """A bird flies through the gaps in an endless row of pipes.
+
+    In one frame the bird flaps or falls, the bird moves, and the pipes move. It has crashed if a
+    pixel of it overlaps a pipe or it touches the ground; the ceiling only holds it. If it has not,
+    it scores when its centre reaches a pipe's centre. There is no time limit.
+    """
+
+    actions = ("glide", "flap")
+
+    def __init__(self, settings: FlappySettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.screen = settings.screen_width, settings.ground_y + GROUND_HEIGHT
+        self.sheets = {
+            "pipe": load_sheet("pipe", 2),  # upper, lower
+            "ground": load_sheet("ground"),
+            "bird": load_sheet("bird", 3),
+        }
+        pipes = math.ceil((settings.screen_width + PIPE_WIDTH) / settings.pipe_spacing)
+        self.draw_count = pipes
+
+        def table(values: object) -> Tensor:
+            return nn.Buffer(torch.as_tensor(values), persistent=False)
+
+        self.gap_choices = table(settings.gap_choices)
+        self.wing_images = table(WING_IMAGES)
+        self.overlaps = table(overlap_table(self.sheets["bird"], self.sheets["pipe"]))
+        # One entry for each pipe's upper half, then one for each lower half.
+        self.half_image = table([0] * pipes + [1] * pipes)
+        self.half_dx = table([index * settings.pipe_spacing for index in range(pipes)] * 2)
+        self.half_dy = table([-PIPE_HEIGHT] * pipes + [settings.gap_height] * pipes)
+
+    def start(self, draws: Tensor) -> FlappyState:
+        zero = torch.zeros_like(draws[:, 0])
+        bird_y, pipe_x = zero + self.settings.start_y, zero + self.settings.screen_width
+        return FlappyState(bird_y, zero, pipe_x, self._gap_tops(draws), zero)
+
+    def step(
+        self, state: FlappyState, action: Tensor, draws: Tensor
+    ) -> tuple[FlappyState, Outcome]:
+        rules = self.settings
+        falling = (state.speed + rules.gravity).clamp(max=rules.max_fall_speed)
+        speed = torch.where(action == FLAP, -rules.flap_speed, falling)
+        bird_y = (state.bird_y + speed).clamp(min=0)
+
+        pipe_x = state.pipe_x - rules.pipe_speed
+        passed = rules.bird_x + BIRD_WIDTH // 2 - (pipe_x[:, None] + self.half_dx + PIPE_WIDTH // 2)
+        gone = pipe_x <= -PIPE_WIDTH
+        shifted = torch.cat([state.gap_tops[:, 1:], self._gap_tops(draws[:, :1])], dim=1)
+        gap_tops = torch.where(gone[:, None], shifted, state.gap_tops)
+        pipe_x = pipe_x + gone * rules.pipe_spacing
+        state = FlappyState(bird_y, speed, pipe_x, gap_tops, (state.clock + 1) % CLOCK_FRAMES)
+
+        crash = self._hits_pipe(state) | (bird_y + BIRD_HEIGHT >= rules.ground_y)
+        point = ((passed >= 0) & (passed < rules.pipe_speed)).any(dim=1) & ~crash
+        reward = torch.where(point, rules.point_reward, rules.alive_reward)
+        reward = torch.where(crash, rules.crash_reward, reward)
+        return state, Outcome(reward, point, terminal=crash, timeout=torch.zeros_like(crash))
+
+    def scene(self, state: FlappyState) -> Scene:
+        ground_x = -(state.clock[:, None] * self.settings.pipe_speed % GROUND_PATTERN_WIDTH)
+        zero = torch.zeros_like(ground_x)
+        ground = Sprites("ground", zero, ground_x, zero + self.settings.ground_y)
+        return Scene((self._pipes(state), ground, self._bird(state)))
+
+    def _gap_tops(self, draws: Tensor) -> Tensor:
+        return self.gap_choices[draws % len(self.gap_choices)]
+
+    def _bird(self, state: FlappyState) -> Sprites:
+        y = state.bird_y[:, None]
+        x = torch.full_like(y, self.settings.bird_x)
+        return Sprites("bird", self.wing_images[state.clock[:, None]], x, y)
+
+    def _pipes(self, state: FlappyState) -> Sprites:
+        x = state.pipe_x[:, None] + self.half_dx
+        return Sprites("pipe", self.half_image, x, state.gap_tops.repeat(1, 2) + self.half_dy)
+
+    def _hits_pipe(self, state: FlappyState) -> Tensor:
+        bird, pipes = self._bird(state), self._pipes(state)
+        row = (bird.y - pipes.y + BIRD_HEIGHT).clamp(0, PIPE_HEIGHT + BIRD_HEIGHT)
+        column = (bird.x - pipes.x + BIRD_WIDTH).clamp(0, PIPE_WIDTH + BIRD_WIDTH)
+        return self.overlaps[pipes.image, bird.image, row, column].any(dim=1)
+
+
+def overlap_table(birds: Sheet, pipes: Sheet) -> Tensor:
+    """bool [pipe image, bird image, dy + BIRD_HEIGHT, dx + BIRD_WIDTH]: whether they share a pixel.
+
+    The bird's corner is at (dx, dy) from the pipe's. The table's rim is all false, so that offsets
+    beyond it can be clamped.
+    """
+    bird, pipe = (torch.from_numpy(sheet[:, None, :, :, 3] > 0).float() for sheet in (birds, pipes))
+    return nn.functional.conv2d(pipe, bird, padding=(BIRD_HEIGHT, BIRD_WIDTH)) > 0.5

@@ -1,0 +1,86 @@
+"""The base of every group of settings: typed, range-checked, with one-line errors."""
+
+import contextlib
+import difflib
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+from game.errors import InputError
+
+
+def _number(value: Any) -> Any:
+    """Lets the flag `1e6` be a count, and keeps `true` from being the number 1."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    if isinstance(value, str) and not value.isdecimal():
+        with contextlib.suppress(ValueError):
+            return float(value)
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number)]
+Count = Annotated[Whole, Field(ge=1, le=10**12)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Share = Annotated[Real, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    """A field's docstring is its `--help`. A field that is itself `Settings` is a TOML section."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @classmethod
+    def parse(cls, values: Any) -> Self:
+        """Checks values from a user or a file."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        if error["type"] == "extra_forbidden":
+            keys = {name.rpartition(".")[2]: name for name, _ in cls.leaves()}
+            keys |= {name: name for name in cls.model_fields}
+            nearest = difflib.get_close_matches(key.rpartition(".")[2], keys, 1, 0)[0]
+            raise InputError(f"unknown setting {key!r}; the nearest is {keys[nearest]!r}")
+        if error["type"] == "value_error":
+            problem = str(error["ctx"]["error"])
+        elif error["type"] == "model_type":
+            problem = f"should be a section of settings, not {error['input']!r:.60}"
+        else:
+            problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
+        raise InputError(f"{key}: {problem}" if key else problem)
+
+    @classmethod
+    def leaves(cls, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+        """Every setting, under its dotted key."""
+        for name, field in cls.model_fields.items():
+            if isinstance(field.default, Settings):
+                yield from field.default.leaves(f"{prefix}{name}.")
+            else:
+                yield prefix + name, field
+
+    def differences(self, other: Self) -> dict[str, tuple[Any, Any]]:
+        """This and the other value of each setting that differs, by dotted key."""
+        found = {}
+        for name, value in self:
+            if isinstance(value, Settings):
+                inner = value.differences(getattr(other, name))
+                found |= {f"{name}.{key}": pair for key, pair in inner.items()}
+            elif value != getattr(other, name):
+                found[name] = value, getattr(other, name)
+        return found
+
+
+def merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """Lays one layer of values over another, section by section."""
+    result = dict(lower)
+    for key, value in upper.items():
+        both_sections = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both_sections else value
+    return result

@@ -1,0 +1,1 @@
+"""From a raw frame to a state: grey, downsample, binarise, stack."""

@@ -1,0 +1,43 @@
+"""Frames travel and are stored eight pixels to a byte, and are unpacked only for the network."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+SIZE = 80  # a frame's width and height
+ROW_BYTES = SIZE // 8
+STACK_FRAMES = 4
+
+
+def pack(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """[..., 80] zeros and ones to [..., 10] bytes, the leftmost pixel in the lowest bit."""
+    return np.packbits(pixels, axis=-1, bitorder="little")
+
+
+def unpack(packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.unpackbits(packed, axis=-1, bitorder="little")
+
+
+class Unpack(nn.Module):
+    """Packed stacks, uint8 [N, 4, 80, 10], to images [N, 4, 80, 80] of 0 or `lit`.
+
+    Convolutions want a pixel's four frames side by side in memory. It is cheaper to interleave
+    them while they are still bits than to transpose the finished images.
+    """
+
+    def __init__(self, lit: float, dtype: torch.dtype) -> None:
+        super().__init__()
+        bits = torch.from_numpy(unpack(np.arange(256, dtype=np.uint8)[:, None]))  # [256, 8]
+        frame = torch.arange(STACK_FRAMES, dtype=torch.int32)[:, None, None]
+        # words[frame, byte] has that byte's pixel i at bit 4 * i + frame.
+        words = (bits.long() << (STACK_FRAMES * torch.arange(8) + frame)).sum(dim=2)
+        self.words = nn.Buffer(words.flatten().int(), persistent=False)
+        self.frame_offsets = nn.Buffer(frame * 256, persistent=False)
+        self.values = nn.Buffer(bits.to(dtype) * lit, persistent=False)
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        words = self.words.index_select(0, (stacks + self.frame_offsets).flatten())
+        interleaved = words.view(stacks.shape).sum(dim=1, dtype=torch.int32).view(torch.uint8)
+        pixels = self.values.index_select(0, interleaved.flatten().int())
+        return pixels.view(-1, SIZE, SIZE, STACK_FRAMES).permute(0, 3, 1, 2)
