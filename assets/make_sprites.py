@@ -29,7 +29,14 @@ def bird(wing_tip_y: int) -> Image.Image:
     pen.polygon([(26, 9), (33, 12), (26, 16)], "#ffc83d", INK)  # beak
     pen.ellipse((18, 4, 25, 11), "white", INK)
     pen.rectangle((22, 6, 23, 9), INK)
-    wing = [(16, 10), (17, 13), (15, 15), (9, wing_tip_y + 3), (6, wing_tip_y), (10, wing_tip_y - 2)]
+    wing = [
+        (16, 10),
+        (17, 13),
+        (15, 15),
+        (9, wing_tip_y + 3),
+        (6, wing_tip_y),
+        (10, wing_tip_y - 2),
+    ]
     pen.polygon(wing, "#c93f55", INK)
     return image
 

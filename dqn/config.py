@@ -81,6 +81,10 @@ class Config(Task, DeviceSettings):
     def warmup_rows(self) -> int:
         return max(math.ceil(self.warmup_frames / self.games), Replay.fewest_rows(self.n_step))
 
+    @property
+    def frames_in_an_evaluation(self) -> int:
+        return min(self.evaluation_frames, self.frames // 2)
+
     @model_validator(mode="after")
     def _agrees(self) -> Self:
         fewest = Replay.fewest_rows(self.n_step) * self.games

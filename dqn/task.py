@@ -1,5 +1,6 @@
 """What an agent plays and how it sees: the settings that travel in its file."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -9,9 +10,10 @@ from dqn.network import NetworkSettings, PixelFeatures, QNetwork
 from game.arena import Arena
 from game.contract import Game
 from game.dice import Dice, Stream
+from game.errors import InputError
 from game.flappy.rules import Flappy
 from game.flappy.settings import FlappySettings
-from game.settings import Settings
+from game.settings import Settings, merged
 from preprocess.fast import FastFrames
 from preprocess.pipeline import Pipeline, PygameFrames
 
@@ -26,6 +28,19 @@ class Task(Settings):
     @property
     def actions(self) -> tuple[str, ...]:
         return Flappy.actions
+
+    @property
+    def screen(self) -> tuple[int, int]:
+        return self.flappy.screen
+
+    def require_game(self, game: str, source: Path) -> None:
+        if self.game != game:
+            raise InputError(f"{source} is an agent for the game {self.game}, not {game}")
+
+    def with_rules(self, layer: dict[str, Any], source: Path) -> "Task":
+        """The task of the agent in `source`, with some of its game's rules changed."""
+        self.require_game(layer.get("game", self.game), source)
+        return Task.parse(merged(self.task_values(), layer))
 
     def make_arena(self, games: int, seed: int, stream: Stream) -> Arena[Any]:
         game: Game[Any] = Flappy(self.flappy)

@@ -1,6 +1,6 @@
 """The tick: act, step, learn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -41,11 +41,15 @@ class Trainer(nn.Module):
         self.max_q = nn.Buffer(torch.zeros(config.games), persistent=False)
         self.to(self.device)
 
-        # The host's own copies of two counters, since reading a GPU's would make it wait.
         self.frames = self.replay_rows_added = 0
+        self.register_load_state_dict_post_hook(Trainer._read_counters)
         self.steps_per_tick = config.tick_frames // config.games
         self.updates_per_tick = config.tick_frames // config.frames_per_update
         self.learning_tick = self._compose_tick()
+
+    @property
+    def finished(self) -> bool:
+        return self.frames + self.config.tick_frames > self.config.frames
 
     def tick(self) -> None:
         if self.replay_rows_added >= self.config.warmup_rows:
@@ -84,10 +88,12 @@ class Trainer(nn.Module):
         left = share_left(self.played - 1, config.frames, config.rate_decay_frames)
         return left * config.learning_rate
 
-    def restore(self, state: Mapping[str, Tensor]) -> None:
-        """Loads a `state_dict`. If it has no replay, an empty one warms up again."""
-        empty = {} if "replay.added" in state else self.replay.state_dict(prefix="replay.")
-        self.load_state_dict({**empty, **state})
+    def state_without_replay(self) -> dict[str, Tensor]:
+        state = self.state_dict()
+        return {name: tensor for name, tensor in state.items() if not name.startswith("replay.")}
+
+    def _read_counters(self, *_: object) -> None:
+        """The host keeps its own copies of these, since reading a GPU's would make it wait."""
         self.frames, self.replay_rows_added = int(self.played), int(self.replay.added)
 
     def _compose_tick(self) -> Callable[[], None]:

@@ -10,7 +10,6 @@ from game.contract import Game, Outcome
 from game.flappy.settings import (
     BIRD_HEIGHT,
     BIRD_WIDTH,
-    GROUND_HEIGHT,
     PIPE_HEIGHT,
     PIPE_WIDTH,
     FlappySettings,
@@ -44,7 +43,7 @@ class Flappy(Game[FlappyState]):
     def __init__(self, settings: FlappySettings) -> None:
         super().__init__()
         self.settings = settings
-        self.screen = settings.screen_width, settings.ground_y + GROUND_HEIGHT
+        self.screen = settings.screen
         self.sheets = {
             "pipe": load_sheet("pipe", 2),  # upper, lower
             "ground": load_sheet("ground"),

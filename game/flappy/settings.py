@@ -51,6 +51,10 @@ class FlappySettings(Settings):
     """For any other frame."""
 
     @property
+    def screen(self) -> tuple[int, int]:
+        return self.screen_width, self.ground_y + GROUND_HEIGHT
+
+    @property
     def gap_height(self) -> int:
         return LEVELS[self.level][0] if self.gap is None else self.gap
 

@@ -1,0 +1,5 @@
+import sys
+
+from dqn.commands import main
+
+sys.exit(main())

@@ -1,0 +1,68 @@
+"""A trained agent, and its file."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import assets
+from dqn.network import QNetwork
+from dqn.storage import tensor_file
+from dqn.task import Task
+from game.draw import RGB
+from game.errors import InputError
+from preprocess.bits import ROW_BYTES, SIZE, STACK_FRAMES
+from preprocess.stack import push
+
+SHIPPED = assets.FOLDER.parent / "checkpoints"
+BEST_FILE, FINAL_FILE = "best.safetensors", "final.safetensors"
+
+
+class Agent:
+    """Plays greedily from raw frames, in float32 on the CPU."""
+
+    def __init__(self, task: Task, network: QNetwork) -> None:
+        self.task, self.network = task, network.requires_grad_(False)
+        self.stack = torch.zeros(1, STACK_FRAMES, SIZE, ROW_BYTES, dtype=torch.uint8)
+        self.first = torch.ones(1, dtype=torch.bool)
+
+    def reset(self) -> None:
+        """Forgets the last frames. Call it when a new game starts."""
+        self.first.fill_(True)
+
+    def act(self, rgb: RGB) -> int:
+        """The action for the game's next raw frame, a height x width x 3 uint8 array."""
+        rgb = np.asarray(rgb)
+        width, height = self.task.screen
+        if rgb.shape != (height, width, 3) or rgb.dtype != np.uint8:
+            raise InputError(
+                f"act takes a uint8 frame of shape {(height, width, 3)} (height, width, RGB), "
+                f"not {rgb.dtype} of shape {rgb.shape}"
+            )
+        push(self.stack, self.task.pipeline.frame(rgb)[None], self.first)
+        self.first.fill_(False)
+        return int(self.network(self.stack).argmax())
+
+
+def save_agent(path: Path, task: Task, network: QNetwork, trained_frames: int) -> None:
+    header = {"task": task.task_values(), "trained_frames": trained_frames}
+    tensor_file.write(path, "agent", header, network.state_dict())
+
+
+def load_agent(path: str | PathLike[str] = SHIPPED / "flappy.safetensors") -> Agent:
+    """Opens an agent's file, or the best agent in a run's folder. Raises `InputError`."""
+    path = Path(path)
+    if path.is_dir():
+        path /= BEST_FILE
+    header = tensor_file.read_header(path, "agent")
+    try:
+        task = Task.parse(header.get("task"))
+    except InputError as error:
+        raise InputError(f"{path} has unusable settings: {error}") from None
+    network, weights = task.make_network(), tensor_file.read_tensors(path)
+    tensor_file.check_fit(path, weights, network.state_dict())
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise InputError(f"{path} is damaged: some weights are not finite")
+    network.load_state_dict(weights)
+    return Agent(task, network)

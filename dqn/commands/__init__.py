@@ -1,0 +1,43 @@
+"""The command line. Each command is a module with a `main`, imported only when it is called."""
+
+import importlib
+import logging
+import sys
+
+from dqn.commands.flags import Parser
+from game.errors import InputError, Stopped
+
+COMMANDS = {
+    "train": "train an agent, or resume a run",
+    "play": "watch or record an agent, or play yourself",
+    "evaluate": "measure an agent's skill",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("dqn").setLevel(logging.INFO)
+    parser = Parser("flappy-dqn", description="Deep Q-learning from pixels.")
+    choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        choices.add_parser(name, help=summary)
+    try:
+        name = parser.parse_args(arguments[:1] or ["--help"]).command
+        parser = Parser(f"flappy-dqn {name}", description=COMMANDS[name].capitalize() + ".")
+        importlib.import_module(f"dqn.commands.{name}").main(parser, arguments[1:])
+    except InputError as error:
+        return _fail(f"error: {error}", 2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        return _fail(f"error: {place}{error.strerror or error}", 2)
+    except Stopped as stop:
+        return _fail(str(stop), stop.exit_code)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    return 0
+
+
+def _fail(message: str, exit_code: int) -> int:
+    print(" ".join(message.splitlines()), file=sys.stderr)
+    return exit_code

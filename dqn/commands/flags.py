@@ -1,0 +1,60 @@
+"""Turns settings into flags. Values stay text here; the settings check them."""
+
+import argparse
+import difflib
+from collections.abc import Container
+from typing import Any, NoReturn, get_origin
+
+from game.errors import InputError
+from game.settings import Settings
+
+PREFIX = "setting:"
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line, and takes no abbreviations, which new flags would break."""
+
+    def __init__(self, prog: str, **options: Any) -> None:
+        super().__init__(prog, allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+    def add_settings(self, settings: type[Settings], only: Container[str] | None = None) -> None:
+        """Adds a flag for each setting, or for those whose key or section is in `only`."""
+        groups = {}
+        for key, field in settings.leaves():
+            section, _, name = key.rpartition(".")
+            if only is not None and key not in only and section not in only:
+                continue
+            if section not in groups:
+                groups[section] = self.add_argument_group(f"[{section}]" if section else "settings")
+            options: dict[str, Any] = {"metavar": "X"}
+            if field.annotation is bool:
+                options = {"action": argparse.BooleanOptionalAction}
+            elif get_origin(field.annotation) is tuple:
+                options["nargs"] = "+"
+            default = "" if field.default in (None, ()) else f" [{field.default}]"
+            groups[section].add_argument(
+                f"--{field.title or name.replace('_', '-')}",
+                dest=PREFIX + key,
+                default=argparse.SUPPRESS,
+                help=f"{field.description}{default}".replace("%", "%%"),
+                **options,
+            )
+
+    def read(self, arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
+        """The command's own options, and a layer that holds just the settings that were given."""
+        options, unknown = self.parse_known_args(arguments)
+        if unknown and unknown[0].startswith("-"):
+            flag = unknown[0].partition("=")[0]
+            nearest = difflib.get_close_matches(flag, self._option_string_actions, 1, 0)[0]
+            self.error(f"unknown flag {flag}; the nearest is {nearest}")
+        if unknown:
+            self.error(f"unexpected argument {unknown[0]!r}")
+        layer: dict[str, Any] = {}
+        for key, value in vars(options).items():
+            if key.startswith(PREFIX):
+                section, _, name = key.removeprefix(PREFIX).rpartition(".")
+                (layer.setdefault(section, {}) if section else layer)[name] = value
+        return options, layer

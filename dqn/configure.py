@@ -1,0 +1,90 @@
+"""Builds a run's config from its layers: defaults, preset, TOML file, flags."""
+
+import functools
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from dqn import devices
+from dqn.config import Config
+from game.errors import InputError
+from game.settings import Count, Settings, merged
+from game.text import read_text
+
+Layer = dict[str, Any]
+
+PRESETS = Path(__file__).parent / "presets"
+SCHEDULES = "epsilon_decay_frames", "rate_decay_frames"
+# Changing any other setting would make the saved networks, replay or games mean something else.
+CHANGEABLE_AT_RESUME = {
+    *SCHEDULES,
+    *devices.DeviceSettings.model_fields,
+    *("frames", "pygame_frames", "batch_size", "warmup_frames", "discount", "learning_rate"),
+    *("target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
+    *("random_action_weights", "log_every_frames", "evaluate_every_frames", "evaluation_frames"),
+    *("save_every_seconds", "keep_replay"),
+}
+
+
+class _Early(devices.DeviceSettings):
+    """What must be known, and so checked, before the layers can be put together."""
+
+    preset: str | None = None
+    frames: Count | None = None
+
+    @classmethod
+    def of(cls, layer: Layer) -> "_Early":
+        return cls.parse({key: layer[key] for key in cls.model_fields.keys() & layer})
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def read_toml(path: Path) -> Layer:
+    try:
+        return tomllib.loads(read_text(path, most_bytes=2**20))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def new_config(*layers: Layer) -> Config:
+    """The config of a new run, from the user's layers, lowest first."""
+    given: Layer = functools.reduce(merged, layers, {})
+    early = _Early.of(given)
+    on_gpu = devices.find_device(early.device).type == "cuda"
+    preset = early.preset or ("fast-gpu" if on_gpu else "fast-cpu")
+    if preset not in preset_names():
+        raise InputError(f"unknown preset {preset!r}; choose from {', '.join(preset_names())}")
+    base = Config.parse({**read_toml(PRESETS / f"{preset}.toml"), "preset": preset})
+
+    # A layer that states a budget scales the schedules that were stated beside an earlier budget.
+    values, budget = base.model_dump(), base.frames
+    scalable = dict.fromkeys(SCHEDULES, budget)
+    for layer in layers:
+        frames = _Early.of(layer).frames
+        values, budget = merged(values, layer), frames or budget
+        scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
+    if "warmup_frames" not in given:
+        values["warmup_frames"] = min(base.warmup_frames, budget // 10)
+    config = Config.parse(values)
+    scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
+    return Config.parse({**config.model_dump(), **scaled})
+
+
+def resumed_config(stored: Config, *layers: Layer) -> Config:
+    """A stored config with the user's changes. Each change is either applied or refused."""
+    values = stored.model_dump()
+    if not devices.is_available(stored.device):
+        values["device"] = "auto"
+    config = Config.parse(functools.reduce(merged, layers, values))
+    refuse_changes(stored, config, CHANGEABLE_AT_RESUME, "a resumed run")
+    if config.frames < stored.frames:
+        raise InputError(f"frames is the whole budget and can only grow from {stored.frames:,}")
+    return config
+
+
+def refuse_changes(old: Settings, new: Settings, allowed: set[str], what: str) -> None:
+    for key, (was, now) in old.differences(new).items():
+        if key not in allowed:
+            raise InputError(f"{what} cannot change {key} from {was!r:.40} to {now!r:.40}")

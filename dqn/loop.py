@@ -1,0 +1,160 @@
+"""The training loop: ticks, and between them logging, evaluating and saving."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Self
+
+import psutil
+import torch
+from tqdm import tqdm
+
+from dqn.agent import BEST_FILE, FINAL_FILE, save_agent
+from dqn.evaluation import Skill, evaluate
+from dqn.shell import command
+from dqn.storage import run_folder
+from dqn.storage.metrics import MetricsLog
+from dqn.storage.run_folder import Record
+from dqn.trainer import Trainer
+from game.dice import Stream
+from game.errors import InputError, Stopped
+
+MOST_TIME_SPENT_SAVING = 0.04
+
+
+class Loop:
+    """Only saving goes by the clock. All else goes by frames, so that a resume repeats it."""
+
+    def __init__(self, trainer: Trainer, folder: Path, record: Record) -> None:
+        self.trainer, self.folder, self.record = trainer, folder, record
+        self.config = record.config
+        self.best_floor = record.best_floor
+        self.metrics = MetricsLog(folder, trainer.frames, record.metrics_bytes)
+        self.started = time.monotonic() - record.seconds
+        self.lap = time.monotonic(), trainer.frames
+        self.next_save = time.monotonic() + self.config.save_every_seconds
+
+    def run(self, save_first: bool = False) -> Self:
+        trainer, config = self.trainer, self.config
+        with closing(self.metrics), caught_signals() as signals, self._progress_bar() as bar:
+            if save_first:
+                self._save()
+            run_folder.write_config(self.folder, self.record)
+            while not trainer.finished:
+                trainer.tick()
+                bar.update(config.tick_frames)
+                if trainer.finished or self._is_due(config.evaluate_every_frames):
+                    bar.set_postfix_str(self._evaluate_and_log().headline, refresh=False)
+                elif self._is_due(config.log_every_frames):
+                    self._log(self._training_curves())
+
+                if trainer.finished:
+                    self._save_agent(FINAL_FILE)  # before the state that says it exists
+                    self._save()
+                elif signals:
+                    self._save()
+                    resume = command("train", "--resume", self.folder)
+                    message = f"Saved at frame {trainer.frames:,}. Carry on with: {resume}"
+                    raise Stopped(message, signals[0])
+                elif time.monotonic() >= self.next_save:
+                    self._save()
+        return self
+
+    def _is_due(self, every_frames: int) -> bool:
+        """Whether the last tick reached a multiple of `every_frames`."""
+        return self.trainer.frames % every_frames < self.config.tick_frames
+
+    def _evaluate_and_log(self) -> Skill:
+        config, curves = self.config, self._training_curves()
+        network, frames = self.trainer.learner.average, config.frames_in_an_evaluation
+        skill = evaluate(network, config, frames, config.seed, Stream.SELECTION_GAMES)
+        # Evaluations are short, and the highest of many is mostly luck. So the newest agent is the
+        # best unless an earlier one has been shown, with confidence, to be better.
+        if skill.estimate >= self.best_floor:
+            self._save_agent(BEST_FILE)
+            self.best_floor = max(skill.floor, self.best_floor)
+        self._log(curves | {f"skill/{name}": value for name, value in skill.curves.items()})
+        return skill
+
+    def _training_curves(self) -> dict[str, float]:
+        self._require_finite()
+        trainer, now, (then, frames_then) = self.trainer, time.monotonic(), self.lap
+        return {
+            **{f"train/{name}": mean for name, mean in trainer.meters.take_means().items()},
+            "train/epsilon": float(trainer.epsilon()),
+            "train/learning_rate": float(trainer.learning_rate()),
+            "speed/frames_per_second": (trainer.frames - frames_then) / max(now - then, 1e-9),
+            "speed/seconds": now - self.started,
+            "speed/memory_mb": psutil.Process().memory_info().rss / 1e6,
+        }
+
+    def _log(self, curves: dict[str, float]) -> None:
+        first_layer = self.trainer.learner.online.layers()[0]
+        histograms = {f"first_layer/{name}": p for name, p in first_layer.named_parameters()}
+        self.metrics.write(self.trainer.frames, curves, histograms)
+        self.lap = time.monotonic(), self.trainer.frames
+
+    def _save_agent(self, name: str) -> None:
+        trainer = self.trainer
+        save_agent(self.folder / name, self.config, trainer.learner.average, trainer.frames)
+
+    def _save(self) -> None:
+        self._require_finite()
+        trainer, began = self.trainer, time.monotonic()
+        progress = {
+            "seconds": began - self.started,
+            "metrics_bytes": self.metrics.sync(),
+            "best_floor": self.best_floor,
+        }
+        spent = trainer.finished and not self.config.keep_replay
+        whole = trainer.replay_rows_added and not spent
+        state = trainer.state_dict() if whole else trainer.state_without_replay()
+        run_folder.write_state(self.folder, self.record.model_copy(update=progress), state)
+        now = time.monotonic()
+        pause = (now - began) / MOST_TIME_SPENT_SAVING
+        self.next_save = now + max(self.config.save_every_seconds, pause)
+
+    def _require_finite(self) -> None:
+        trainer = self.trainer
+        tensors = *trainer.meters.buffers(), *trainer.learner.state_dict().values()
+        if not torch.stack([tensor.sum().isfinite() for tensor in tensors]).all():
+            rate = f"{self.config.learning_rate / 10:g}"
+            resume = command("train", "--resume", self.folder, "--learning-rate", rate)
+            raise InputError(
+                f"the cost is no longer finite at frame {trainer.frames:,}; "
+                f"the last good save is kept, so try: {resume}"
+            )
+
+    def _progress_bar(self) -> "tqdm[None]":
+        return tqdm(  # type: ignore[return-value]
+            initial=self.trainer.frames,
+            total=self.config.frames,
+            unit=" frames",
+            unit_scale=True,
+            dynamic_ncols=True,
+            smoothing=0,  # the mean speed, so that the time left allows for evaluations
+            mininterval=0.2 if sys.stderr.isatty() else 15,
+            maxinterval=60,
+        )
+
+
+@contextmanager
+def caught_signals() -> Iterator[list[int]]:
+    """Collects Ctrl-C, SIGTERM and a hang-up, so that the loop can stop between two ticks."""
+    caught: list[int] = []
+    numbers = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    earlier = {
+        number: signal.signal(number, lambda received, _: caught.append(received))
+        for number in numbers
+        if on_main_thread and signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield caught
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

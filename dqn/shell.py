@@ -1,0 +1,33 @@
+"""Spells out commands for the user to paste, in the way that they started this one."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+
+def command(name: str, *arguments: str | Path) -> str:
+    script = Path(sys.argv[0])
+    python = _runner() or ["python"]
+    if script.stem == "flappy-dqn":
+        start = [*_runner(), "flappy-dqn", name]
+    elif script.name in ("train.py", "play.py") and name in ("train", "play"):
+        start = [*python, str(script.with_name(f"{name}.py"))]
+    else:
+        start = [*python, "-m", "dqn", name]
+    return _quoted(*start, *arguments)
+
+
+def tensorboard_command(folder: Path) -> str:
+    return _quoted(*_runner(), "tensorboard", "--logdir", folder)
+
+
+def _runner() -> list[str]:
+    return ["uv", "run"] if "UV" in os.environ else []  # uv sets this for what it runs
+
+
+def _quoted(*words: str | Path) -> str:
+    # A path that begins with a dash would be taken for a flag.
+    texts = [f"./{w}" if isinstance(w, Path) and str(w)[0] == "-" else str(w) for w in words]
+    return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)

@@ -1,0 +1,51 @@
+"""The panel beside the game: the Q-values, and what the network sees."""
+
+import numpy as np
+import pygame
+
+from dqn.viewer.lettering import write
+from dqn.viewer.session import Session
+from preprocess.bits import SIZE, unpack
+
+WIDTH, HEIGHT = 288, 512
+LEFT, RIGHT = 24, 264
+BACKGROUND, TRACK, DIM, BRIGHT, CHOSEN = "#1c1830", "#2f2950", "#9c95c4", "#f6f3ff", "#ffc83d"
+FRAME_BRIGHTNESS = np.array([45, 85, 140, 255], np.uint8)  # from the oldest frame to the newest
+CONTROLS = "P pause   N step   F faster   R restart"
+
+
+def draw_panel(surface: pygame.Surface, session: Session, status: str, controls: bool) -> None:
+    surface.fill(BACKGROUND)
+    write(surface, f"Game {session.episodes}", 24, BRIGHT, topleft=(LEFT, 18))
+    write(surface, f"Best score {session.best_score}", 24, BRIGHT, topright=(RIGHT, 18))
+    write(surface, "What the network sees", 20, DIM, topleft=(LEFT, 56))
+    _draw_stack(surface, session, top=76)
+    if session.values:
+        write(surface, "Q-values", 20, DIM, topleft=(LEFT, 334))
+        _draw_values(surface, session, top=354)
+    write(surface, status, 20, CHOSEN, topright=(RIGHT, 334))
+    if controls:
+        write(surface, CONTROLS, 19, DIM, center=(WIDTH // 2, HEIGHT - 20))
+
+
+def _draw_stack(surface: pygame.Surface, session: Session, top: int) -> None:
+    """The four frames laid over each other, the older ones fainter."""
+    frames = unpack(session.environment.stacks[0].numpy())
+    grey = (frames * FRAME_BRIGHTNESS[:, None, None]).max(axis=0)
+    image = pygame.image.frombytes(grey.repeat(3).tobytes(), (SIZE, SIZE), "RGB")
+    area = surface.blit(pygame.transform.scale_by(image, 3), (LEFT, top))
+    pygame.draw.rect(surface, TRACK, area.inflate(4, 4), width=2)
+
+
+def _draw_values(surface: pygame.Surface, session: Session, top: int) -> None:
+    """Each bar is the action's value; the scale ends at the highest one seen in this session."""
+    row_height = 120 // max(len(session.values), 3)
+    for action, (name, value) in enumerate(zip(session.task.actions, session.values, strict=True)):
+        colour = CHOSEN if action == session.greedy_action else DIM
+        track = pygame.Rect(LEFT + 52, top + action * row_height, 128, row_height - 12)
+        pygame.draw.rect(surface, TRACK, track, border_radius=4)
+        length = round(track.width * abs(value) / session.largest_value)
+        bar_colour = colour if value >= 0 else "#ff6b5e"
+        pygame.draw.rect(surface, bar_colour, (*track.topleft, length, track.height), 0, 4)
+        write(surface, name, 22, colour, midleft=(LEFT, track.centery))
+        write(surface, f"{value:.3f}"[:6], 22, colour, midright=(RIGHT, track.centery))

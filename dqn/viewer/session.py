@@ -1,0 +1,53 @@
+"""One game, seen through pygame and OpenCV, and what its player makes of it."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from dqn.environment import Environment
+from dqn.network import QNetwork
+from dqn.task import Task
+from game.dice import Stream
+
+Policy = Callable[[Environment], Tensor]  # the value of each action, [1, actions]
+
+
+def network_policy(network: QNetwork) -> Policy:
+    return lambda environment: network(environment.stacks)
+
+
+class Session:
+    def __init__(self, task: Task, seed: int, policy: Policy | None, human: bool = False) -> None:
+        self.task, self.policy, self.human = task, policy, human
+        self.arena = task.make_arena(1, seed, Stream.TEST_GAMES)
+        self.environment = task.make_environment(self.arena, through_pygame=True)
+        self.values: list[float] = []  # of each action in the present state, if there is a policy
+        self.largest_value = 1e-9  # by magnitude, so far
+        self.best_score = self.episodes = self.moves = 0
+        self.restart()
+
+    @property
+    def score(self) -> int:
+        return int(self.arena.score)
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.arena.ended)
+
+    @property
+    def greedy_action(self) -> int:
+        return self.values.index(max(self.values))
+
+    def restart(self) -> None:
+        self.arena.ended.fill_(True)
+        self.play(0)
+        self.episodes, self.moves = self.episodes + 1, 0
+
+    def play(self, action: int) -> None:
+        self.step = self.environment.step(torch.tensor([action]))
+        self.moves += 1
+        self.best_score = max(self.best_score, self.score)
+        if self.policy:
+            self.values = self.policy(self.environment)[0].tolist()
+            self.largest_value = max(self.largest_value, *map(abs, self.values))

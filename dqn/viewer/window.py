@@ -1,0 +1,89 @@
+"""The window: keys, mouse and sound."""
+
+import contextlib
+import itertools
+import os
+import sys
+
+import pygame
+
+import assets
+from dqn.viewer.player import FRAMES_PER_SECOND, Player
+from dqn.viewer.view import CLICK
+from game.errors import InputError
+
+NO_DISPLAY = (
+    "there is no display to open a window on; add --record out.mp4 (or .gif) to write a video, "
+    "or run this on a desktop"
+)
+
+
+class Window:
+    def __init__(self, player: Player) -> None:
+        self.player = player
+        _connect_to_display()
+        pygame.display.set_caption(f"flappy-dqn: {player.view.title}")
+        self.screen = pygame.display.set_mode(player.picture.size, pygame.RESIZABLE)
+        self.sounds: dict[str, pygame.mixer.Sound] = {}
+        if player.session.human:
+            with contextlib.suppress(pygame.error):  # without a sound device the game is silent
+                pygame.mixer.init()
+                files = (assets.FOLDER / "sounds").glob("*.wav")
+                self.sounds = {path.stem: pygame.mixer.Sound(path) for path in files}
+
+    def run(self, seconds: float | None = None) -> None:
+        clock = pygame.time.Clock()
+        for frame in itertools.count():
+            if (seconds and frame >= seconds * FRAMES_PER_SECOND) or not self.update():
+                break
+            clock.tick(FRAMES_PER_SECOND)
+        pygame.display.quit()
+
+    def update(self) -> bool:
+        """Handles input and shows the next picture. False once the user has quit."""
+        player = self.player
+        for event in pygame.event.get():
+            key = event.key if event.type == pygame.KEYDOWN else None
+            if event.type == pygame.QUIT or key in (pygame.K_ESCAPE, pygame.K_q):
+                return False
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+                key = CLICK
+            if key is not None:
+                self._press(key)
+        player.advance()
+        for name in player.sounds & self.sounds.keys():
+            self.sounds[name].play()
+        player.sounds.clear()
+
+        picture = player.draw(controls=True)
+        area = picture.get_rect().fit(self.screen.get_rect())
+        self.screen.fill("black")
+        self.screen.blit(pygame.transform.smoothscale(picture, area.size), area)
+        pygame.display.flip()
+        return True
+
+    def _press(self, key: int) -> None:
+        player = self.player
+        if player.session.human and key in player.view.keys:
+            player.presses.append(player.view.keys[key])
+        elif key in (pygame.K_p, pygame.K_SPACE):
+            player.paused = not player.paused
+        elif key == pygame.K_n:
+            player.paused = True
+            player.move()
+        elif key == pygame.K_f:
+            player.faster()
+        elif key == pygame.K_r:
+            player.restart()
+
+
+def _connect_to_display() -> None:
+    """Without a display, SDL would quietly open a window that nobody can see."""
+    driver_was_chosen = "SDL_VIDEODRIVER" in os.environ
+    has_server = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
+    if has_server or driver_was_chosen:
+        with contextlib.suppress(pygame.error):
+            pygame.display.init()
+            if driver_was_chosen or pygame.display.get_driver() not in ("offscreen", "dummy"):
+                return
+    raise InputError(NO_DISPLAY)
