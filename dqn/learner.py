@@ -23,8 +23,9 @@ class Learner(nn.Module):
         self.updates = nn.Buffer(torch.zeros((), dtype=torch.int64, device=device))
         self.rate = nn.Buffer(torch.zeros((), device=device), persistent=False)
         self.optimiser = torch.optim.Adam(
-            self.online.parameters(), self.rate, fused=True, capturable=device.type == "cuda"
+            self.online.parameters(), fused=True, capturable=device.type == "cuda"
         )
+        self.optimiser.param_groups[0]["lr"] = self.rate  # a tensor, which a graph reads afresh
         # Adam's state is made now, as buffers, so that it is saved and loaded in place.
         for name, parameter in self.online.named_parameters():
             self.optimiser.state[parameter] = state = {

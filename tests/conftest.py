@@ -1,0 +1,52 @@
+import pytest
+import torch
+
+from dqn.commands import main
+
+NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Compare 100,000 frames, not 4,000.")
+
+
+@pytest.fixture(autouse=True)
+def headless_and_tidy(monkeypatch, tmp_path):
+    for name in "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "UV":
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
+def device(request):
+    return torch.device(request.param)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command that must succeed, and returns its standard output."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert code == 0, output.err
+        return output.out
+
+    return run
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Runs a command that must be refused, and returns the line that says why."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        assert main([str(argument) for argument in arguments]) == 2
+        output = capsys.readouterr()
+        assert output.out == ""
+        (line,) = [line for line in output.err.splitlines() if line and "frames/s" not in line]
+        return line
+
+    return run

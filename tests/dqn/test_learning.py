@@ -1,0 +1,78 @@
+"""The network, the loss, exploration and the learner."""
+
+import pytest
+import torch
+from torch.nn import functional
+
+from dqn import configure
+from dqn.exploration import EpsilonGreedy
+from dqn.loss import q_learning_loss
+from dqn.replay import Batch
+from game.dice import Dice, Stream
+from preprocess.bits import unpack
+from tests.helpers import same, snapshot, ticked, tiny_trainer
+
+
+def test_the_paper_network_is_the_papers():
+    network = configure.new_config({"preset": "paper"}).make_network()
+    network.initialise(0)
+    assert sum(parameter.numel() for parameter in network.parameters()) == 898_722
+    assert all(layer.weight.abs().max() <= 0.02 for layer in network.layers())
+
+    stacks = torch.randint(256, (2, 4, 80, 10), generator=torch.Generator().manual_seed(0)).byte()
+    one, two, three, hidden, head = ((layer.weight, layer.bias) for layer in network.layers())
+    x = torch.from_numpy(unpack(stacks.numpy())) * 255.0
+    x = functional.max_pool2d(functional.conv2d(x, *one, stride=4, padding=2).relu(), 2)
+    x = functional.conv2d(x, *two, stride=2, padding=1).relu()
+    x = functional.conv2d(x, *three, stride=1, padding=1).relu()
+    x = functional.linear(x.permute(0, 2, 3, 1).flatten(1), *hidden).relu()
+    assert torch.allclose(network(stacks), functional.linear(x, *head), atol=1e-6)
+
+
+def test_the_loss_worked_by_hand():
+    q = torch.tensor([[1.0, 9.0], [9.0, 2.0], [0.0, 9.0]], requires_grad=True)
+    next_q = torch.tensor([[2.0, 4.0], [50.0, 60.0], [-2.0, -8.0]], requires_grad=True)
+    reward, discount = torch.tensor([1.0, -1.0, 0.5]), torch.tensor([0.5, 0.0, 0.25])
+    loss = q_learning_loss(q, next_q, Batch(None, torch.tensor([0, 1, 0]), reward, discount, None))
+    # Targets: 1 + 0.5 * 4 = 3; -1, being terminal; 0.5 + 0.25 * -2 = 0.
+    assert loss.item() == pytest.approx(((1 - 3) ** 2 + (2 + 1) ** 2 + 0) / 3)
+    loss.backward()
+    assert torch.allclose(q.grad, torch.tensor([[-4 / 3, 0], [0, 2], [0, 0]]))
+    assert next_q.grad is None
+
+
+def test_each_game_tosses_its_own_coin_and_random_actions_follow_their_weights():
+    explore = EpsilonGreedy([3, 0, 1, 0], Dice(0, Stream.EXPLORATION))
+    q = torch.tensor([[0.0, 1.0, 0.0, 0.0]]).expand(50_000, 4)
+    shares = explore(q, 0.4).bincount(minlength=4) / 50_000
+    assert shares.tolist() == pytest.approx([0.3, 0.6, 0.1, 0], abs=0.01)
+    assert (explore(q, 0.0) == 1).all()
+
+
+@pytest.mark.parametrize("preset", ["fast-cpu", "fast-gpu"])
+def test_default_exploration_passes_pipes(preset):
+    config = configure.new_config({"preset": preset})
+    arena = config.make_arena(512, 0, Stream.TRAINING_GAMES)
+    explore = EpsilonGreedy(config.random_action_weights, Dice(0, Stream.EXPLORATION))
+    assert sum(arena.step(explore(torch.zeros(512, 2), 1)).point.sum() for _ in range(200)) > 20
+
+
+@pytest.mark.parametrize(("period", "updates"), [(1, 5), (7, 30), (501, 510)])
+def test_the_target_moves_only_at_its_period_and_gets_no_gradient(period, updates):
+    trainer = ticked(tiny_trainer(target_sync_updates=period, batch_size=1), 10)
+    learner, copied = trainer.learner, snapshot(trainer.learner.target)
+    for update in range(1, updates + 1):
+        trainer.learn()
+        if update % period == 0:
+            copied = snapshot(learner.online)
+        assert same(learner.target.state_dict(), copied)
+        assert same(learner.online.state_dict(), copied) == (update % period == 0)
+    assert all(parameter.grad is None for parameter in learner.target.parameters())
+
+
+def test_the_kept_agent_is_a_moving_average():
+    trainer = ticked(tiny_trainer(average_decay=0.75), 15)
+    learner, before = trainer.learner, trainer.learner.average.head.weight.clone()
+    trainer.learn()
+    expected = 0.75 * before + 0.25 * learner.online.head.weight
+    assert torch.allclose(learner.average.head.weight, expected, atol=1e-7)

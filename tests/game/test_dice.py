@@ -1,0 +1,28 @@
+import torch
+
+from game.dice import Dice, Stream
+
+
+def splitmix64(state, count):
+    for _ in range(count):
+        z = state = (state + 0x9E3779B97F4A7C15) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        yield z ^ z >> 31
+
+
+def test_rolls_are_splitmix64_however_they_are_batched(device):
+    dice = Dice(7, Stream.REPLAY).to(device)
+    expected = [number % 2**63 for number in splitmix64(int(dice.position), 101)]
+    assert dice.roll(1).tolist() + dice.roll(20, 5).flatten().tolist() == expected
+
+
+def test_no_two_seeds_or_streams_share_numbers():
+    rolls = torch.cat([Dice(seed, stream).roll(1000) for seed in range(20) for stream in Stream])
+    assert len(rolls.unique()) == len(rolls)
+
+
+def test_uniform_fills_the_unit_interval_evenly():
+    values = Dice(0, Stream.EXPLORATION).uniform(100_000)
+    assert values.min() >= 0 and values.max() < 1
+    assert (values.histc(10, 0, 1) - 10_000).abs().max() < 400

@@ -1,0 +1,112 @@
+import numpy as np
+import pygame
+import pytest
+import torch
+
+import assets
+from dqn.task import Task
+from game.dice import Stream
+from game.flappy.rules import Flappy
+from game.flappy.settings import FlappySettings
+from tests.helpers import steer
+
+
+def masks(name, count):
+    sheet = pygame.image.load(assets.FOLDER / "sprites" / f"{name}.png")
+    width = sheet.width // count
+    images = (sheet.subsurface(i * width, 0, width, sheet.height) for i in range(count))
+    return [pygame.mask.from_surface(image) for image in images]
+
+
+class PlainFlappy:
+    """One game in plain Python, with the classic numbers written out."""
+
+    birds, (upper, lower) = masks("bird", 3), masks("pipe", 2)
+
+    def __init__(self, gap, tops, draws):
+        self.gap, self.tops, self.y, self.speed, self.frame = gap, tops, 244, 0, 0
+        self.pipes = [[288 + 144 * i, tops[draw % 8]] for i, draw in enumerate(draws)]
+
+    def step(self, flap, draw):
+        self.frame += 1
+        self.speed = -9 if flap else min(self.speed + 1, 10)
+        self.y = max(self.y + self.speed, 0)
+        for pipe in self.pipes:
+            pipe[0] -= 4
+        if self.pipes[0][0] + 52 <= 0:
+            self.pipes = [*self.pipes[1:], [self.pipes[-1][0] + 144, self.tops[draw % 8]]]
+        bird = self.birds[(0, 1, 2, 1)[self.frame // 3 % 4]]
+        for x, top in self.pipes:
+            if bird.overlap(self.upper, (x - 57, top - 404 - self.y)):
+                return -1
+            if bird.overlap(self.lower, (x - 57, top + self.gap - self.y)):
+                return -1
+        if self.y + 24 >= 404:
+            return -1
+        return 1 if any(x + 26 <= 57 + 17 < x + 26 + 4 for x, _ in self.pipes) else 0.1
+
+
+@pytest.mark.parametrize(
+    ("level", "gap", "tops"),
+    [("classic", 100, range(100, 171, 10)), ("hard", 85, range(80, 221, 20))],
+)
+def test_batched_rules_equal_a_plain_game(level, gap, tops, device):
+    arena = Task(flappy={"level": level}).make_arena(24, 1, Stream.TEST_GAMES).to(device)
+    twin_dice = Task().make_arena(24, 1, Stream.TEST_GAMES).dice
+    generator, games, rewards = torch.Generator().manual_seed(0), [None] * 24, []
+    for _ in range(800):
+        action = steer(arena, generator, blunders=torch.linspace(0, 0.3, 24) ** 2)
+        step = arena.step(action)
+        seen = zip(*(t.tolist() for t in (action, *step[:3], *arena.state[:4])), strict=True)
+        for i, (draws, row) in enumerate(zip(twin_dice.roll(24, 3).tolist(), seen, strict=True)):
+            flap, reward, point, terminal, y, speed, pipe_x, gap_tops = row
+            if games[i] is None:
+                games[i], expected = PlainFlappy(gap, tops, draws), 0
+            else:
+                expected = games[i].step(flap, draws[0])
+            game = games[i]
+            assert (round(reward, 5), point, terminal) == (expected, expected == 1, expected == -1)
+            assert (y, speed, pipe_x) == (game.y, game.speed, game.pipes[0][0])
+            assert gap_tops == [top for _, top in game.pipes]
+            games[i] = None if terminal else game
+            rewards.append(expected)
+    assert rewards.count(1) > 50 and rewards.count(-1) > 50
+
+
+def test_every_offset_collides_as_pygame_masks_do():
+    table = Flappy(FlappySettings()).overlaps.numpy()
+    for half, pipe in enumerate((PlainFlappy.upper, PlainFlappy.lower)):
+        for wing, bird in enumerate(PlainFlappy.birds):
+            expected = [
+                [pipe.overlap(bird, (dx, dy)) is not None for dx in range(-34, 53)]
+                for dy in range(-24, 405)
+            ]
+            assert np.array_equal(table[half, wing], expected)
+
+
+@pytest.mark.parametrize("level", ["classic", "hard"])
+@pytest.mark.parametrize("action", [0, 1])
+def test_always_flapping_and_never_flapping_score_nothing(level, action):
+    arena = Task(flappy={"level": level}).make_arena(64, 0, Stream.TEST_GAMES)
+    steps = [arena.step(torch.full((64,), action)) for _ in range(200)]
+    assert not any(step.point.any() for step in steps)
+    assert (sum(step.terminal.long() for step in steps) >= 3).all()
+
+
+def test_a_crash_beats_a_point():
+    game, draws = Flappy(FlappySettings()), torch.zeros(2, 3, dtype=torch.int64)
+    state = game.start(draws)._replace(bird_y=torch.tensor([140, 190]), pipe_x=torch.full((2,), 52))
+    _, outcome = game.step(state, torch.zeros(2), draws)
+    assert outcome.reward.tolist() == [1, -1]
+    assert outcome.point.tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("spacing", "speed"), [(144, 4), (145, 7), (400, 5), (100, 3)])
+def test_each_pipe_scores_once_at_any_speed(spacing, speed):
+    game = Flappy(FlappySettings(pipe_spacing=spacing, pipe_speed=speed, gap=404, gap_tops=[0]))
+    draws = torch.zeros(1, game.draw_count, dtype=torch.int64)
+    state, points = game.start(draws), 0
+    for _ in range(500):
+        state, outcome = game.step(state, torch.ones(1), draws)
+        points += int(outcome.point)
+    assert points == (500 * speed - 240) // spacing + 1

@@ -1,0 +1,86 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import assets
+from dqn.task import Task
+from game.dice import Stream
+from game.errors import InputError
+from game.scene import Scene, Sprites, Tiles, load_sheet
+from preprocess.bits import Unpack, pack, unpack
+from preprocess.fast import FastFrames
+from preprocess.pipeline import Pipeline, PygameFrames
+from preprocess.stack import push
+from tests.helpers import steer
+
+
+def both_paths(screen, sheets):
+    return (frames(screen, sheets, Pipeline()) for frames in (FastFrames, PygameFrames))
+
+
+@pytest.mark.parametrize("level", ["classic", "hard"])
+def test_fast_frames_equal_pygame_and_opencv(level, device, request):
+    steps = 5_000 if request.config.getoption("--thorough") else 200
+    arena = Task(flappy={"level": level}).make_arena(10, 0, Stream.TEST_GAMES).to(device)
+    fast, slow = both_paths(arena.game.screen, arena.game.sheets)
+    generator, points = torch.Generator().manual_seed(0), 0
+    for _ in range(steps):
+        points += arena.step(steer(arena, generator, torch.linspace(0, 0.6, 10) ** 3)).point.sum()
+        assert torch.equal(fast.to(device)(arena.scene()), slow(arena.scene()))
+    assert points >= 5
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_scene_is_the_same_on_both_paths(seed):
+    chance = np.random.default_rng(seed)
+
+    def whole(low, high, *shape):
+        return torch.from_numpy(chance.integers(low, high, shape))
+
+    def sheet(height, width):
+        pixels = chance.integers(9, 256, (3, height, width, 4), np.uint8)
+        pixels[..., 3] = 255 * chance.integers(0, 2, (3, height, width))
+        return pixels
+
+    tile = chance.integers(4, 60)
+    sheets = {"blot": sheet(*chance.integers(1, 120, 2)), "tile": sheet(tile, tile)}
+    sprites = Sprites("blot", whole(0, 3, 6, 5), whole(-150, 450, 6, 5), whole(-150, 450, 6, 5))
+    maps = whole(0, 3, 2, 7, 9).byte()
+    tiles = Tiles("tile", maps, whole(0, 2, 6), whole(-200, 200, 6), whole(-200, 200, 6))
+    fast, slow = both_paths(tuple(chance.integers(50, 400, 2).tolist()), sheets)
+    for scene in Scene((sprites,)), Scene((sprites,), tiles):
+        assert torch.equal(fast(scene), slow(scene))
+
+
+def test_the_pipeline_is_grey_then_nearest_then_lit_above_one():
+    raw = np.random.default_rng(0).integers(0, 4, (512, 288, 3), np.uint8)
+    grey = cv2.cvtColor(raw, cv2.COLOR_RGB2GRAY)
+    expected = cv2.resize(grey, (80, 80), interpolation=cv2.INTER_NEAREST) > 1
+    assert np.array_equal(unpack(Pipeline().frame(raw).numpy()), expected)
+
+
+def test_the_network_receives_the_pixels_that_were_packed(device):
+    pixels = np.random.default_rng(0).integers(0, 2, (3, 4, 80, 80), np.uint8)
+    images = Unpack(255, torch.float32).to(device)(torch.from_numpy(pack(pixels)).to(device))
+    assert np.array_equal(images.cpu(), pixels * 255)
+
+
+def test_a_new_game_fills_its_stack_with_its_first_frame():
+    stacks = torch.tensor([[1, 2, 3, 4], [1, 2, 3, 4]])
+    push(stacks, torch.tensor([5, 6]), first=torch.tensor([False, True]))
+    assert stacks.tolist() == [[2, 3, 4, 5], [6, 6, 6, 6]]
+
+
+def test_a_sprite_that_would_vanish_is_refused():
+    with pytest.raises(InputError, match="hides the darkest pixels of the sprite 'coal'"):
+        FastFrames((80, 80), {"coal": np.uint8([[[[1, 1, 1, 255]]]])}, Pipeline())
+
+
+def test_a_half_transparent_sprite_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "sprites").mkdir()
+    Image.new("RGBA", (2, 2), (9, 9, 9, 128)).save(tmp_path / "sprites" / "ghost.png")
+    monkeypatch.setattr(assets, "FOLDER", tmp_path)
+    with pytest.raises(InputError, match="half-transparent"):
+        load_sheet("ghost")
