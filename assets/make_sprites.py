@@ -87,6 +87,43 @@ def sky() -> Image.Image:
     return image
 
 
+def maze_wall() -> Image.Image:
+    image, pen = canvas(40, 40)
+    pen.rectangle((0, 0, 39, 39), "#3b3566")
+    for x, y in (0, 0), (-20, 20), (20, 20):
+        pen.rounded_rectangle((x + 1, y + 1, x + 38, y + 18), 3, "#575091")
+        pen.line((x + 4, y + 2, x + 35, y + 2), "#7069b0", 2)
+    return image
+
+
+# Binarising leaves only outlines, so these differ in shape: a cross, a ring and a disc.
+def maze_trap() -> Image.Image:
+    image, pen = canvas(40, 40)
+    for colour, width, end in ("#8c1f3a", 9, 4), ("#ff4d63", 5, 6):
+        pen.line((end, end, 39 - end, 39 - end), colour, width)
+        pen.line((end, 39 - end, 39 - end, end), colour, width)
+    return image
+
+
+def maze_treasure() -> Image.Image:
+    image, pen = canvas(40, 40)
+    pen.ellipse((0, 0, 39, 39), "#ffc83d", "#9c6210", 2)
+    pen.arc((4, 4, 35, 35), 190, 260, "#fff4cf", 3)
+    pen.ellipse((9, 9, 30, 30), "#9c6210")
+    pen.ellipse((11, 11, 28, 28), CLEAR)
+    return image
+
+
+def maze_player() -> Image.Image:
+    image, pen = canvas(40, 40)
+    pen.ellipse((6, 6, 34, 34), "#ff6b5e", INK, 2)
+    for x in 12, 21:
+        pen.ellipse((x, 13, x + 7, 21), "white")
+        pen.rectangle((x + 3, 16, x + 5, 19), INK)
+    pen.polygon([(16, 23), (24, 23), (20, 29)], "#ffc83d", INK)
+    return image
+
+
 def save(name: str, *images: Image.Image) -> None:
     width, height = images[0].size
     sheet, _ = canvas(width * len(images), height)
@@ -100,3 +137,5 @@ if __name__ == "__main__":
     save("pipe", lower_pipe().transpose(Image.Transpose.FLIP_TOP_BOTTOM), lower_pipe())
     save("ground", ground())
     save("sky", sky())
+    save("maze-tiles", canvas(40, 40)[0], maze_wall(), maze_trap(), maze_treasure())
+    save("maze-player", maze_player())

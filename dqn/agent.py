@@ -33,6 +33,10 @@ class Agent:
 
     def act(self, rgb: RGB) -> int:
         """The action for the game's next raw frame, a height x width x 3 uint8 array."""
+        if self.task.observation != "pixels":
+            raise InputError(
+                f"this agent sees {self.task.observation}, so act cannot give it frames"
+            )
         rgb = np.asarray(rgb)
         width, height = self.task.screen
         if rgb.shape != (height, width, 3) or rgb.dtype != np.uint8:
@@ -58,6 +62,7 @@ def load_agent(path: str | PathLike[str] = SHIPPED / "flappy.safetensors") -> Ag
     header = tensor_file.read_header(path, "agent")
     try:
         task = Task.parse(header.get("task"))
+        task.require_layout()
     except InputError as error:
         raise InputError(f"{path} has unusable settings: {error}") from None
     network, weights = task.make_network(), tensor_file.read_tensors(path)

@@ -39,6 +39,8 @@ class Config(Task, DeviceSettings):
     """What a reward is worth one frame earlier."""
     n_step: Whole = Field(3, ge=1, le=100)
     """Real rewards in a target before the target network's value takes over."""
+    gap_increase: Real = Field(0, ge=0, lt=1)
+    """Advantage learning: widens the gap between the best action and others 1 / (1 - this) times."""
     target_sync_updates: Count = 20
     """Updates between copies to the target network."""
     learning_rate: Real = Field(5e-4, gt=0, le=1e6)
@@ -57,6 +59,10 @@ class Config(Task, DeviceSettings):
     random_action_weights: tuple[Annotated[Real, Field(ge=0, le=1e6)], ...] = ()
     """How often a random action is each action; by default, evenly."""
 
+    restock_every_frames: Count = 32_000
+    """Frames between refills of the pool of endless mazes."""
+    stop_when_solved: bool = False
+    """End before the budget once an evaluation walks a single maze by a shortest path."""
     log_every_frames: Count = 4_000
     """Frames between points on the curves."""
     evaluate_every_frames: Count = 64_000
@@ -100,6 +106,10 @@ class Config(Task, DeviceSettings):
             )
         if self.epsilon_end > self.epsilon_start:
             raise ValueError("epsilon_end is above epsilon_start, but epsilon only falls")
+        if self.stop_when_solved and (self.game != "maze" or self.maze.endless):
+            raise ValueError("stop_when_solved is for a single maze")
+        if self.pygame_frames and self.observation != "pixels":
+            raise ValueError("pygame_frames needs observation = pixels")
         weights = self.random_action_weights
         if weights and (len(weights) != len(self.actions) or not sum(weights)):
             raise ValueError(

@@ -3,10 +3,11 @@
 import functools
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from dqn import devices
 from dqn.config import Config
+from dqn.task import game_of, laid_over
 from game.errors import InputError
 from game.settings import Count, Settings, merged
 from game.text import read_text
@@ -22,19 +23,26 @@ CHANGEABLE_AT_RESUME = {
     *("frames", "pygame_frames", "batch_size", "warmup_frames", "discount", "learning_rate"),
     *("target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
     *("random_action_weights", "log_every_frames", "evaluate_every_frames", "evaluation_frames"),
-    *("save_every_seconds", "keep_replay"),
+    *(
+        "save_every_seconds",
+        "keep_replay",
+        "gap_increase",
+        "stop_when_solved",
+        "restock_every_frames",
+    ),
 }
 
 
 class _Early(devices.DeviceSettings):
     """What must be known, and so checked, before the layers can be put together."""
 
+    game: Literal["flappy", "maze"] | None = None
     preset: str | None = None
     frames: Count | None = None
 
     @classmethod
     def of(cls, layer: Layer) -> "_Early":
-        return cls.parse({key: layer[key] for key in cls.model_fields.keys() & layer})
+        return cls.take(dict(layer))
 
 
 def preset_names() -> list[str]:
@@ -52,8 +60,8 @@ def new_config(*layers: Layer) -> Config:
     """The config of a new run, from the user's layers, lowest first."""
     given: Layer = functools.reduce(merged, layers, {})
     early = _Early.of(given)
-    on_gpu = devices.find_device(early.device).type == "cuda"
-    preset = early.preset or ("fast-gpu" if on_gpu else "fast-cpu")
+    device = devices.find_device(early.device)
+    preset = early.preset or _default_preset(given, on_gpu=device.type == "cuda")
     if preset not in preset_names():
         raise InputError(f"unknown preset {preset!r}; choose from {', '.join(preset_names())}")
     base = Config.parse({**read_toml(PRESETS / f"{preset}.toml"), "preset": preset})
@@ -63,13 +71,21 @@ def new_config(*layers: Layer) -> Config:
     scalable = dict.fromkeys(SCHEDULES, budget)
     for layer in layers:
         frames = _Early.of(layer).frames
-        values, budget = merged(values, layer), frames or budget
+        values, budget = laid_over(values, layer), frames or budget
         scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
     if "warmup_frames" not in given:
         values["warmup_frames"] = min(base.warmup_frames, budget // 10)
     config = Config.parse(values)
     scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
-    return Config.parse({**config.model_dump(), **scaled})
+    return Config.parse({**config.model_dump(), **scaled}).with_layout(config.seed)
+
+
+def _default_preset(given: Layer, on_gpu: bool) -> str:
+    if game_of(given) != "maze":
+        return "fast-gpu" if on_gpu else "fast-cpu"
+    if isinstance(given.get("maze"), dict) and given["maze"].get("endless"):
+        return "maze-endless-gpu" if on_gpu else "maze-endless"
+    return "maze-coordinates" if given.get("observation") == "coordinates" else "maze"
 
 
 def resumed_config(stored: Config, *layers: Layer) -> Config:
@@ -77,7 +93,7 @@ def resumed_config(stored: Config, *layers: Layer) -> Config:
     values = stored.model_dump()
     if not devices.is_available(stored.device):
         values["device"] = "auto"
-    config = Config.parse(functools.reduce(merged, layers, values))
+    config = Config.parse(functools.reduce(laid_over, layers, values)).with_layout(stored.seed)
     refuse_changes(stored, config, CHANGEABLE_AT_RESUME, "a resumed run")
     if config.frames < stored.frames:
         raise InputError(f"frames is the whole budget and can only grow from {stored.frames:,}")

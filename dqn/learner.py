@@ -40,7 +40,8 @@ class Learner(nn.Module):
 
     def update(self, batch: Batch, rate: Tensor) -> Tensor:
         """Takes one step of Adam, and returns the cost before it."""
-        cost = q_learning_loss(self.online(batch.stack), self.target(batch.next_stack), batch)
+        q, next_q = self.online(batch.stack), self.target(batch.next_stack)
+        cost = q_learning_loss(q, next_q, batch, self.config.gap_increase)
         self.optimiser.zero_grad()
         cost.backward()
         self.rate.copy_(rate)

@@ -32,11 +32,15 @@ class Loop:
     def __init__(self, trainer: Trainer, folder: Path, record: Record) -> None:
         self.trainer, self.folder, self.record = trainer, folder, record
         self.config = record.config
-        self.best_floor = record.best_floor
+        self.best_floor, self.solved = record.best_floor, record.solved
         self.metrics = MetricsLog(folder, trainer.frames, record.metrics_bytes)
         self.started = time.monotonic() - record.seconds
         self.lap = time.monotonic(), trainer.frames
         self.next_save = time.monotonic() + self.config.save_every_seconds
+
+    @property
+    def finished(self) -> bool:
+        return self.trainer.budget_spent or (self.solved and self.config.stop_when_solved)
 
     def run(self, save_first: bool = False) -> Self:
         trainer, config = self.trainer, self.config
@@ -44,16 +48,15 @@ class Loop:
             if save_first:
                 self._save()
             run_folder.write_config(self.folder, self.record)
-            while not trainer.finished:
+            while not self.finished:
                 trainer.tick()
                 bar.update(config.tick_frames)
-                if trainer.finished or self._is_due(config.evaluate_every_frames):
+                if trainer.budget_spent or trainer.reached(config.evaluate_every_frames):
                     bar.set_postfix_str(self._evaluate_and_log().headline, refresh=False)
-                elif self._is_due(config.log_every_frames):
+                elif trainer.reached(config.log_every_frames):
                     self._log(self._training_curves())
 
-                if trainer.finished:
-                    self._save_agent(FINAL_FILE)  # before the state that says it exists
+                if self.finished:
                     self._save()
                 elif signals:
                     self._save()
@@ -64,10 +67,6 @@ class Loop:
                     self._save()
         return self
 
-    def _is_due(self, every_frames: int) -> bool:
-        """Whether the last tick reached a multiple of `every_frames`."""
-        return self.trainer.frames % every_frames < self.config.tick_frames
-
     def _evaluate_and_log(self) -> Skill:
         config, curves = self.config, self._training_curves()
         network, frames = self.trainer.learner.average, config.frames_in_an_evaluation
@@ -77,6 +76,7 @@ class Loop:
         if skill.estimate >= self.best_floor:
             self._save_agent(BEST_FILE)
             self.best_floor = max(skill.floor, self.best_floor)
+        self.solved = skill.perfect
         self._log(curves | {f"skill/{name}": value for name, value in skill.curves.items()})
         return skill
 
@@ -109,8 +109,11 @@ class Loop:
             "seconds": began - self.started,
             "metrics_bytes": self.metrics.sync(),
             "best_floor": self.best_floor,
+            "solved": self.solved,
         }
-        spent = trainer.finished and not self.config.keep_replay
+        if self.finished:
+            self._save_agent(FINAL_FILE)  # before the state that says it exists
+        spent = self.finished and not self.config.keep_replay
         whole = trainer.replay_rows_added and not spent
         state = trainer.state_dict() if whole else trainer.state_without_replay()
         run_folder.write_state(self.folder, self.record.model_copy(update=progress), state)

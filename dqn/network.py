@@ -63,8 +63,28 @@ class PixelFeatures(nn.Module):
         return x.permute(0, 2, 3, 1).flatten(1)  # the order that is already in memory
 
 
+class CoordinateFeatures(nn.Module):
+    """One layer over the newest row and column, each one-hot, of stacks uint8 [N, 4, 2].
+
+    Tiles on the two sides of a wall have unrelated values, which two plain numbers would blur.
+    """
+
+    size = 256
+
+    def __init__(self, rows: int, columns: int) -> None:
+        super().__init__()
+        self.axis = nn.Buffer(torch.tensor([0] * rows + [1] * columns), persistent=False)
+        self.index = nn.Buffer(torch.tensor([*range(rows), *range(columns)]), persistent=False)
+        self.layer = Linear(rows + columns, self.size)
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        return self.layer((stacks[:, -1, self.axis] == self.index).float()).relu()
+
+
 class QNetwork(nn.Module):
-    def __init__(self, features: PixelFeatures, settings: NetworkSettings, actions: int) -> None:
+    def __init__(
+        self, features: PixelFeatures | CoordinateFeatures, settings: NetworkSettings, actions: int
+    ) -> None:
         super().__init__()
         self.settings = settings
         self.features = features

@@ -43,6 +43,8 @@ def resume(folder: Path, *layers: configure.Layer) -> Loop:
     with run_folder.locked(folder):
         record = run_folder.read_record(folder)
         config = configure.resumed_config(record.config, *layers)
+        if record.solved and config.stop_when_solved and config.frames > record.config.frames:
+            raise InputError("this run has solved its maze; to go on, add --no-stop-when-solved")
         trainer = make_trainer(config)
         path = folder / run_folder.STATE_FILE
         state = tensor_file.read_tensors(path)
@@ -53,7 +55,7 @@ def resume(folder: Path, *layers: configure.Layer) -> Loop:
         del state
 
         log.info("Run: %s, at frame %s of %s", folder, f"{trainer.frames:,}", f"{config.frames:,}")
-        if trainer.frames and not has_replay and not trainer.finished:
+        if trainer.frames and not has_replay and not trainer.budget_spent:
             log.info("The run kept no replay, so it plays its warm-up again before it learns.")
         changes = tuple(
             f"At frame {trainer.frames:,}, {key} changed from {was} to {now}."

@@ -48,7 +48,7 @@ class Trainer(nn.Module):
         self.learning_tick = self._compose_tick()
 
     @property
-    def finished(self) -> bool:
+    def budget_spent(self) -> bool:
         return self.frames + self.config.tick_frames > self.config.frames
 
     def tick(self) -> None:
@@ -60,6 +60,13 @@ class Trainer(nn.Module):
                 self.step()
         self.frames += self.config.tick_frames
         self.replay_rows_added += self.steps_per_tick
+        if self.reached(self.config.restock_every_frames):
+            arena = self.environment.arena
+            arena.game.restock(arena.state)
+
+    def reached(self, every_frames: int) -> bool:
+        """Whether the last tick reached a multiple of `every_frames`."""
+        return self.frames % every_frames < self.config.tick_frames
 
     @torch.no_grad()
     def act(self) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pygame
-import torch
 from numpy.typing import NDArray
 
 from game.scene import Scene, Sheet, Tiles
@@ -28,7 +27,7 @@ class Painter:
         if scene.tiles is not None:
             self._draw_tiles(scene.tiles, surface, game)
         for sheet, *tensors in scene.sprites:
-            lists = (tensor[game].tolist() for tensor in torch.broadcast_tensors(*tensors))
+            lists = (tensor[game].tolist() for tensor in tensors)
             for image, x, y in zip(*lists, strict=True):
                 surface.blit(self.images[sheet][image], (x, y))
 

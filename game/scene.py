@@ -1,20 +1,24 @@
 """How a game describes its picture: sprites over an optional layer of tiles, on black."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor
 
 import assets
 from game.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Sheet = NDArray[np.uint8]  # [images, height, width, RGBA]
 
 
 class Sprites(NamedTuple):
-    """K images from one sheet, in each of N games. The tensors broadcast to int64 [N, K]."""
+    """K images from one sheet, in each of N games. The tensors are int64 [N, K]."""
 
     sheet: str
     image: Tensor

@@ -57,6 +57,11 @@ class Settings(BaseModel):
         raise InputError(f"{key}: {problem}" if key else problem)
 
     @classmethod
+    def take(cls, values: dict[str, Any]) -> Self:
+        """Parses this class's own settings, and removes them from `values`."""
+        return cls.parse({key: values.pop(key) for key in cls.model_fields.keys() & values})
+
+    @classmethod
     def leaves(cls, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
         """Every setting, under its dotted key."""
         for name, field in cls.model_fields.items():

@@ -65,3 +65,35 @@ def steer(arena, generator, blunders):
     top = torch.where(behind, state.gap_tops[:, 1 % state.gap_tops.shape[1]], state.gap_tops[:, 0])
     flap = (state.bird_y + state.speed + 24 > top + rules.gap_height - 6).cpu()
     return (flap ^ (torch.rand(len(flap), generator=generator) < blunders)).long().to(top.device)
+
+
+def damaged(data, chance, within=None):
+    """The bytes with a few cuts, insertions or swaps, among the first `within` if that is given."""
+    data = bytearray(data)
+    for _ in range(chance.randint(1, 3)):
+        at = chance.randrange(min(within or len(data), len(data)) + 1)
+        junk = chance.choice([chance.randbytes(1), *(bytes([b]) for b in b'\n\0 ,;"[{-.09e#SG')])
+        match chance.randrange(8):
+            case 0:
+                del data[at:]
+            case 1:
+                del data[at : at + chance.randint(1, 4)]
+            case 2:
+                data[at:at] = junk * chance.randint(1, 4)
+            case _:
+                data[at : at + 1] = junk
+    return bytes(data)
+
+
+ODD_VALUES = (
+    *(None, True, "", "x", "dfs:3", "maze", [], [[]], [1, 2], ["#"], {}, {"x": 1}),
+    *(-1, 0, 1, 2, 0.5, 404, 1e6, 10**30, 1e308, float("nan"), float("inf")),
+)
+
+
+def with_odd_value(values, chance):
+    """A copy of nested settings in which one, chosen at random, has an unlikely value."""
+    key = chance.choice(list(values))
+    descend = isinstance(values[key], dict) and values[key] and chance.random() < 0.95
+    new = with_odd_value(values[key], chance) if descend else chance.choice(ODD_VALUES)
+    return {**values, key: new}

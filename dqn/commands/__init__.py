@@ -11,13 +11,15 @@ COMMANDS = {
     "train": "train an agent, or resume a run",
     "play": "watch or record an agent, or play yourself",
     "evaluate": "measure an agent's skill",
+    "solve": "solve a maze by search, a Q-table or a DQN",
 }
 
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("dqn").setLevel(logging.INFO)
+    for package in "dqn", "game":
+        logging.getLogger(package).setLevel(logging.INFO)
     parser = Parser("flappy-dqn", description="Deep Q-learning from pixels.")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

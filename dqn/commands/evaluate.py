@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Options(devices.DeviceSettings):
-    frames: Count = 500_000
-    """Frames to play, over all games; 1,000 at the least."""
+    frames: Count = 300_000
+    """Frames to play, over all games; 1,000 at the least. Endless mazes: one for each 100."""
     seed: Seed = 0
     """Decides the games. No seed gives a game that training used."""
 
@@ -26,12 +26,12 @@ def main(parser: Parser, arguments: list[str]) -> None:
     parser.add_argument("agent", type=Path, metavar="AGENT", help="Its file, or a run's folder.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     parser.add_settings(Options)
-    parser.add_settings(Task, only={"flappy"})
+    parser.add_settings(Task, only={"flappy", "maze"})
     given, flags = parser.read(arguments)
-    options = Options.parse({key: flags.pop(key) for key in Options.model_fields.keys() & flags})
+    options = Options.take(flags)
 
     agent = load_agent(given.agent)
-    task = agent.task.with_rules(flags, given.agent)
+    task = agent.task.with_rules(flags, given.agent, options.seed)
     hardware = devices.set_up(options)
     network = task.make_network(hardware.precision).to(hardware.device)
     network.load_state_dict(agent.network.state_dict())

@@ -3,14 +3,14 @@
 import secrets
 from pathlib import Path
 
-import torch
 from pydantic import Field
 
 from dqn.agent import SHIPPED, load_agent
 from dqn.commands.flags import Parser
-from dqn.task import Task
-from dqn.viewer import show
-from dqn.viewer.session import Session, network_policy
+from dqn.evaluation.maze import network_policy
+from dqn.task import Task, game_of
+from dqn.viewer import check_can_show, show
+from dqn.viewer.session import Session
 from game.settings import Real, Seed, Settings
 
 
@@ -29,18 +29,21 @@ def main(parser: Parser, arguments: list[str]) -> None:
     mode.add_argument("--human", action="store_true", help="Play yourself; AGENT only advises.")
     mode.add_argument("--record", type=Path, metavar="FILE", help="Write a .gif or an .mp4.")
     parser.add_settings(Options)
-    parser.add_settings(Task, only={"game", "flappy"})
+    parser.add_settings(Task, only={"game", "flappy", "maze"})
     given, flags = parser.read(arguments)
-    options = Options.parse({key: flags.pop(key) for key in Options.model_fields.keys() & flags})
-
-    if given.human and not given.agent:
-        task, policy = Task.parse(flags), None
-    else:
-        path = given.agent or SHIPPED / f"{Task.parse(flags).game}.safetensors"
-        agent = load_agent(path)
-        task, policy = agent.task.with_rules(flags, path), network_policy(agent.network)
-    torch.set_num_threads(1)  # one game is too little work to share
+    options = Options.take(flags)
     seed = options.seed
     if seed is None:
         seed = 0 if given.record else secrets.randbelow(2**32)
+    check_can_show(given.record)
+
+    game = game_of(flags) or "flappy"
+    if given.human and not given.agent:
+        task, policy = Task.parse({**flags, "game": game}).with_layout(seed), None
+    else:
+        path = given.agent or SHIPPED / f"{Task.parse({'game': game}).game}.safetensors"
+        agent = load_agent(path)
+        task, policy = agent.task.with_rules(flags, path, seed), network_policy(agent.network)
     show(Session(task, seed, policy, given.human), given.record, options.seconds)
+    if given.record:
+        print(f"Wrote {given.record}")

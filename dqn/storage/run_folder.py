@@ -31,6 +31,7 @@ class Record(Settings):
     seconds: float = Field(0, ge=0)  # spent in the loop, over all resumes
     metrics_bytes: int = Field(0, ge=0)
     best_floor: float = 0  # the highest `Skill.floor` so far
+    solved: bool = False  # whether the last evaluation was `Skill.perfect`
 
 
 def new_folder(name: str) -> Path:
@@ -86,9 +87,11 @@ def read_record(folder: Path) -> Record:
         raise InputError(f"{folder} holds no run to resume: it has no {STATE_FILE}")
     header = tensor_file.read_header(path, "run state")
     try:
-        return Record.parse(header.get("record"))
+        record = Record.parse(header.get("record"))
+        record.config.require_layout()
     except InputError as error:
         raise InputError(f"{path} has unusable settings: {error}") from None
+    return record
 
 
 def write_config(folder: Path, record: Record) -> None:

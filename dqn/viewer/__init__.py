@@ -2,19 +2,52 @@
 
 from pathlib import Path
 
+import torch
+
+from dqn.evaluation.maze import Policy
+from dqn.task import Task
+from dqn.viewer import recording, window
 from dqn.viewer.flappy_view import FlappyView
-from dqn.viewer.player import Player
-from dqn.viewer.recording import record
+from dqn.viewer.maze_view import MazeView
+from dqn.viewer.player import ENDING_FRAMES, FRAMES_PER_SECOND, Player
 from dqn.viewer.session import Session
-from dqn.viewer.window import Window
+from game.maze.grid import MOVES, Maze
+from game.maze.search import Route
 
 RECORDING_SECONDS = 20
 
 
-def show(session: Session, recording: Path | None, seconds: float | None = None) -> None:
-    player = Player(session, FlappyView(session))
-    if recording:
-        record(player, recording, seconds or RECORDING_SECONDS)
-        print(f"Wrote {recording}")
+def check_can_show(file: Path | None) -> None:
+    if file:
+        recording.format_of(file)
     else:
-        Window(player).run(seconds)
+        window.connect_to_display()
+
+
+def make_player(session: Session) -> Player:
+    return Player(session, (MazeView if session.task.game == "maze" else FlappyView)(session))
+
+
+def show(session: Session, file: Path | None, seconds: float | None = None) -> None:
+    """Records to the file if there is one, and otherwise opens a window."""
+    torch.set_num_threads(1)  # one game is too little work to share
+    if file:
+        recording.record(make_player(session), file, seconds or RECORDING_SECONDS)
+    else:
+        window.Window(make_player(session)).run(seconds)
+
+
+def show_route(
+    maze: Maze, route: Route, task: Task | None, policy: Policy | None, file: Path | None
+) -> None:
+    """Shows a learner's walk with its values or, without a policy, the route that search found."""
+    if task and policy:
+        session = Session(task, 0, policy)
+    else:
+        moves = torch.tensor([list(MOVES).index(name) for name in route.directions()] + [0])
+        plan = torch.eye(len(MOVES))[moves]
+        rules = {"layout": maze.rows()}
+        task = Task.parse({"game": "maze", "observation": "coordinates", "maze": rules})
+        session = Session(task, 0, lambda seen: plan[seen.arena.state.moves], shows_values=False)
+    frames = route.moves * MazeView.frames_per_move + ENDING_FRAMES
+    show(session, file, frames / FRAMES_PER_SECOND if file else None)

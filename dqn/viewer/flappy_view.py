@@ -5,7 +5,7 @@ import pygame
 from dqn.viewer.lettering import outlined
 from dqn.viewer.session import Session
 from dqn.viewer.view import CLICK, View
-from game.draw import to_surface
+from game.draw import Painter, to_surface
 from game.flappy.rules import FLAP
 from game.scene import load_sheet
 
@@ -19,6 +19,7 @@ class FlappyView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.size = session.task.screen
+        self.painter = Painter(self.size, session.arena.game.sheets)
         self.sky = to_surface(load_sheet("sky")[0])
 
     def draw(self, surface: pygame.Surface) -> None:

@@ -17,10 +17,16 @@ CONTROLS = "P pause   N step   F faster   R restart"
 def draw_panel(surface: pygame.Surface, session: Session, status: str, controls: bool) -> None:
     surface.fill(BACKGROUND)
     write(surface, f"Game {session.episodes}", 24, BRIGHT, topleft=(LEFT, 18))
-    write(surface, f"Best score {session.best_score}", 24, BRIGHT, topright=(RIGHT, 18))
-    write(surface, "What the network sees", 20, DIM, topleft=(LEFT, 56))
-    _draw_stack(surface, session, top=76)
-    if session.values:
+    in_maze = session.task.game == "maze"
+    tally = f"Moves {session.moves}" if in_maze else f"Best score {session.best_score}"
+    write(surface, tally, 24, BRIGHT, topright=(RIGHT, 18))
+    if session.task.observation == "pixels":
+        write(surface, "What the network sees", 20, DIM, topleft=(LEFT, 56))
+        _draw_stack(surface, session, top=76)
+    else:
+        row, column = session.environment.frames[0].tolist()
+        write(surface, f"Row {row}, column {column}", 32, BRIGHT, center=(WIDTH // 2, 196))
+    if session.shows_values:
         write(surface, "Q-values", 20, DIM, topleft=(LEFT, 334))
         _draw_values(surface, session, top=354)
     write(surface, status, 20, CHOSEN, topright=(RIGHT, 334))

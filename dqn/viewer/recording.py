@@ -16,10 +16,14 @@ from game.errors import InputError
 FORMATS = {".gif": ("gif", "pal8"), ".mp4": ("libx264", "yuv420p")}  # codec, pixel format
 
 
-def record(player: Player, path: Path, seconds: float) -> None:
+def format_of(path: Path) -> tuple[str, str]:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"cannot record {path}: the name must end in {' or '.join(FORMATS)}")
-    codec, pixel_format = FORMATS[path.suffix.lower()]
+    return FORMATS[path.suffix.lower()]
+
+
+def record(player: Player, path: Path, seconds: float) -> None:
+    codec, pixel_format = format_of(path)
     to_frame = _paletted(player) if codec == "gif" else av.VideoFrame.from_ndarray
     # FFmpeg is given an open file, because it would read a name with a colon as a URL.
     with (

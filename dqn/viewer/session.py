@@ -1,25 +1,30 @@
 """One game, seen through pygame and OpenCV, and what its player makes of it."""
 
-from collections.abc import Callable
+import copy
+from collections import deque
+from typing import Any
 
 import torch
-from torch import Tensor
 
-from dqn.environment import Environment
-from dqn.network import QNetwork
+from dqn.evaluation.maze import Policy
 from dqn.task import Task
 from game.dice import Stream
 
-Policy = Callable[[Environment], Tensor]  # the value of each action, [1, actions]
-
-
-def network_policy(network: QNetwork) -> Policy:
-    return lambda environment: network(environment.stacks)
+TRAIL_STATES = 10_000
 
 
 class Session:
-    def __init__(self, task: Task, seed: int, policy: Policy | None, human: bool = False) -> None:
+    def __init__(
+        self,
+        task: Task,
+        seed: int,
+        policy: Policy | None,
+        human: bool = False,
+        shows_values: bool = True,
+    ) -> None:
         self.task, self.policy, self.human = task, policy, human
+        self.shows_values = shows_values and policy is not None
+        self.trail: deque[Any] = deque(maxlen=TRAIL_STATES)  # the states of this episode
         self.arena = task.make_arena(1, seed, Stream.TEST_GAMES)
         self.environment = task.make_environment(self.arena, through_pygame=True)
         self.values: list[float] = []  # of each action in the present state, if there is a policy
@@ -41,12 +46,14 @@ class Session:
 
     def restart(self) -> None:
         self.arena.ended.fill_(True)
+        self.trail.clear()
         self.play(0)
         self.episodes, self.moves = self.episodes + 1, 0
 
     def play(self, action: int) -> None:
         self.step = self.environment.step(torch.tensor([action]))
         self.moves += 1
+        self.trail.append(copy.deepcopy(self.arena.state))
         self.best_score = max(self.best_score, self.score)
         if self.policy:
             self.values = self.policy(self.environment)[0].tolist()

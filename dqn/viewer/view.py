@@ -1,12 +1,11 @@
 """What the viewer needs to know about each game."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from typing import ClassVar
 
 import pygame
 
 from dqn.viewer.session import Session
-from game.draw import Painter
 
 CLICK = -1  # stands among the keys for a mouse button
 
@@ -14,13 +13,12 @@ CLICK = -1  # stands among the keys for a mouse button
 class View(ABC):
     title: str
     size: tuple[int, int]
-    keys: Mapping[int, int]  # a person's action for each key
+    keys: ClassVar[dict[int, int]]  # a person's action for each key
     idle_action: int | None  # played when no key is pressed; None waits for one
     frames_per_move: int  # of an agent, at normal speed
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.painter = Painter(session.arena.game.screen, session.arena.game.sheets)
 
     @abstractmethod
     def draw(self, surface: pygame.Surface) -> None:

@@ -21,7 +21,7 @@ NO_DISPLAY = (
 class Window:
     def __init__(self, player: Player) -> None:
         self.player = player
-        _connect_to_display()
+        connect_to_display()
         pygame.display.set_caption(f"flappy-dqn: {player.view.title}")
         self.screen = pygame.display.set_mode(player.picture.size, pygame.RESIZABLE)
         self.sounds: dict[str, pygame.mixer.Sound] = {}
@@ -77,7 +77,7 @@ class Window:
             player.restart()
 
 
-def _connect_to_display() -> None:
+def connect_to_display() -> None:
     """Without a display, SDL would quietly open a window that nobody can see."""
     driver_was_chosen = "SDL_VIDEODRIVER" in os.environ
     has_server = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")

@@ -106,7 +106,8 @@ class Flappy(Game[FlappyState]):
 
     def _pipes(self, state: FlappyState) -> Sprites:
         x = state.pipe_x[:, None] + self.half_dx
-        return Sprites("pipe", self.half_image, x, state.gap_tops.repeat(1, 2) + self.half_dy)
+        y = state.gap_tops.repeat(1, 2) + self.half_dy
+        return Sprites("pipe", self.half_image.expand_as(x), x, y)
 
     def _hits_pipe(self, state: FlappyState) -> Tensor:
         bird, pipes = self._bird(state), self._pipes(state)

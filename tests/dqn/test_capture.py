@@ -19,6 +19,9 @@ RECIPES = {
     "fast": {},
     "paper": {"preset": "paper", "games": 1, "frames_per_update": 1, "warmup_frames": 8},
     "uneven": {"games": 6},
+    "maze": {"preset": "maze"},
+    "coordinates": {"preset": "maze-coordinates"},
+    "endless": {"preset": "maze-endless", "maze": {"pool_size": 8}},
 }
 
 
@@ -30,7 +33,8 @@ class Tape(TorchDispatchMode):
         self.calls = []
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **(kwargs or {}))
+        lacks_meta_kernel = "_fused_adam" in str(operation) and args[0][0].is_meta
+        result = None if lacks_meta_kernel else operation(*args, **(kwargs or {}))
         if operation.namespace == "aten":
             self.calls.append((operation, args, kwargs or {}, result))
         return result

@@ -41,6 +41,13 @@ def test_the_loss_worked_by_hand():
     assert next_q.grad is None
 
 
+def test_advantage_learning_lowers_only_the_targets_of_worse_actions():
+    q, next_q = torch.tensor([[1.0, 5.0]] * 2), torch.tensor([[4.0, 0.0]] * 2)
+    batch = Batch(None, torch.tensor([0, 1]), torch.ones(2), torch.tensor([0.5, 0.0]), None)
+    # Targets: 1 + 0.5 * 4 - 0.25 * (5 - 1) = 2; and 1, being terminal and the best action.
+    assert q_learning_loss(q, next_q, batch, 0.25) == ((1 - 2) ** 2 + (5 - 1) ** 2) / 2
+
+
 def test_each_game_tosses_its_own_coin_and_random_actions_follow_their_weights():
     explore = EpsilonGreedy([3, 0, 1, 0], Dice(0, Stream.EXPLORATION))
     q = torch.tensor([[0.0, 1.0, 0.0, 0.0]]).expand(50_000, 4)

@@ -6,11 +6,16 @@ import torch
 from dqn.task import Task
 from game.dice import Stream
 from game.draw import Painter
+from preprocess.fast import FastFrames
+from preprocess.pipeline import PygameFrames
 from tests.helpers import same, snapshot
 
 TASKS = {
     "classic": Task(),
     "hard": Task(flappy={"level": "hard"}),
+    "maze": Task(game="maze", maze={"source": "catacombs"}).with_layout(0),
+    "open room": Task(game="maze", maze={"source": "room", "view": "whole"}).with_layout(0),
+    "endless": Task(game="maze", maze={"source": "prim:4", "endless": True, "pool_size": 9}),
 }
 
 
@@ -56,6 +61,12 @@ def test_step_changes_nothing_and_keeps_to_integers(task):
     assert same(before, arena.state_dict())
     assert {tensor.dtype for tensor in state} == {torch.int64}
     assert [tensor.dtype for tensor in outcome] == [torch.float32, *[torch.bool] * 3]
+
+
+def test_both_paths_see_the_same_frames(task):
+    arena = task.make_arena(4, 0, Stream.TRAINING_GAMES)
+    fast, slow = (f(task.screen, arena.game.sheets, task.pipeline) for f in (FastFrames, PygameFrames))
+    assert all(torch.equal(fast(arena.scene()), slow(arena.scene())) for _ in played(arena, 60))
 
 
 def test_frames_drawn_with_no_display_show_the_game_on_black(task):

@@ -1,12 +1,11 @@
-"""Measures skill in greedy play, on games of its own: training's state is never touched."""
-
-from typing import NamedTuple
+"""Skill at Flappy Bird: pipes per crash."""
 
 import torch
 from scipy.special import gammaincinv
 from tqdm import trange
 
 from dqn.capture import captured
+from dqn.evaluation.skill import Skill
 from dqn.network import QNetwork
 from dqn.task import Task
 from game.dice import Stream
@@ -15,20 +14,8 @@ FEWEST_FRAMES_A_GAME = 1_000
 MOST_GAMES = {"cpu": 128, "mps": 512, "cuda": 4_096}
 
 
-class Skill(NamedTuple):
-    results: dict[str, float | None]  # what `evaluate --json` prints
-    curves: dict[str, float]  # what training logs
-    headline: str
-    evidence: str
-    estimate: float  # higher is better
-    floor: float  # what the estimate is confidently above
-
-    def __str__(self) -> str:
-        return f"{self.headline} ({self.evidence})"
-
-
-def evaluate(
-    network: QNetwork, task: Task, frames: int, seed: int, stream: Stream, progress: bool = False
+def measure(
+    network: QNetwork, task: Task, frames: int, seed: int, stream: Stream, progress: bool
 ) -> Skill:
     """Counts pipes and crashes over a fixed number of frames.
 
@@ -49,10 +36,10 @@ def evaluate(
     for _ in trange(steps, desc="evaluating", leave=False, disable=None if progress else True):
         play_step()
     pipes, crashes = totals.tolist()
-    return flappy_skill(pipes, crashes, games * steps)
+    return skill_of(pipes, crashes, games * steps)
 
 
-def flappy_skill(pipes: int, crashes: int, frames: int) -> Skill:
+def skill_of(pipes: int, crashes: int, frames: int) -> Skill:
     # Crashes are rare and independent, so Poisson: this is the one-sided 95% limit on their mean.
     low = pipes / float(gammaincinv(crashes + 1, 0.95))
     estimate = pipes / max(crashes, 1)

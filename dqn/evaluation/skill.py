@@ -1,0 +1,16 @@
+"""The result of an evaluation, in a form that is the same for every game."""
+
+from typing import NamedTuple
+
+
+class Skill(NamedTuple):
+    results: dict[str, float | None]  # what `evaluate --json` prints
+    curves: dict[str, float]  # what training logs
+    headline: str
+    evidence: str
+    estimate: float  # higher is better, and never below 0
+    floor: float  # what the estimate is confidently above
+    perfect: bool = False  # nothing is left to learn
+
+    def __str__(self) -> str:
+        return f"{self.headline} ({self.evidence})"

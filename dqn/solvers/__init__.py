@@ -1,0 +1,1 @@
+"""The ways to solve one maze, side by side. Search itself is in `game.maze.search`."""

@@ -1,0 +1,1 @@
+"""The maze treasure hunt. Only `rules` needs torch."""
