@@ -73,8 +73,7 @@ def ground() -> Image.Image:
 def sky() -> Image.Image:
     image, pen = canvas(288, 404)
     for band in range(16):
-        colour = (104 + band * 9, 178 + band * 3, 236 - band * 2)
-        pen.rectangle((0, band * 22, 288, 404), colour)
+        pen.rectangle((0, band * 22, 288, 404), (104 + band * 9, 178 + band * 3, 236 - band * 2))
     pen.ellipse((196, 262, 256, 322), "#fff4cf")
     for x, y in (18, 70), (176, 132), (70, 214):
         pen.rounded_rectangle((x, y, x + 78, y + 16), 8, "#f6fbff")

@@ -20,7 +20,7 @@ class Config(Task, DeviceSettings):
     """The recipe that other settings are laid over; by default, the one for the game and device."""
     seed: Seed = 0
     """Decides the first weights, the games, exploration and replay."""
-    frames: Count = 512_000
+    frames: Count = 384_000
     """The budget."""
     games: Whole = Field(32, ge=1, le=65_536)
     """Games played side by side."""
@@ -35,17 +35,17 @@ class Config(Task, DeviceSettings):
     """How many of the latest frames replay keeps."""
     warmup_frames: Frames = 3_200
     """Frames in replay before learning starts."""
-    discount: Share = 0.98
+    discount: Share = 0.96
     """What a reward is worth one frame earlier."""
-    n_step: Whole = Field(3, ge=1, le=100)
+    n_step: Whole = Field(5, ge=1, le=100)
     """Real rewards in a target before the target network's value takes over."""
     gap_increase: Real = Field(0, ge=0, lt=1)
-    """Advantage learning: widens the gap between the best action and others 1 / (1 - this) times."""
+    """Advantage learning: the best action's lead over the others grows 1 / (1 - this) times."""
     target_sync_updates: Count = 20
     """Updates between copies to the target network."""
-    learning_rate: Real = Field(5e-4, gt=0, le=1e6)
+    learning_rate: Real = Field(1e-3, gt=0, le=1e6)
     """Adam's step size."""
-    rate_decay_frames: Frames = 256_000
+    rate_decay_frames: Frames = 192_000
     """The learning rate falls to 0 over this many frames at the end of the budget."""
     average_decay: Real = Field(0.99, ge=0, lt=1)
     """The agent that is kept is a moving average of the weights; 0 keeps the latest."""
@@ -54,7 +54,7 @@ class Config(Task, DeviceSettings):
     """The chance of a random action at first."""
     epsilon_end: Share = 0.001
     """The chance of a random action after the decay."""
-    epsilon_decay_frames: Frames = 256_000
+    epsilon_decay_frames: Frames = 192_000
     """Epsilon falls linearly over this many frames from the start."""
     random_action_weights: tuple[Annotated[Real, Field(ge=0, le=1e6)], ...] = ()
     """How often a random action is each action; by default, evenly."""

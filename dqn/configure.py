@@ -20,16 +20,10 @@ SCHEDULES = "epsilon_decay_frames", "rate_decay_frames"
 CHANGEABLE_AT_RESUME = {
     *SCHEDULES,
     *devices.DeviceSettings.model_fields,
-    *("frames", "pygame_frames", "batch_size", "warmup_frames", "discount", "learning_rate"),
-    *("target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
-    *("random_action_weights", "log_every_frames", "evaluate_every_frames", "evaluation_frames"),
-    *(
-        "save_every_seconds",
-        "keep_replay",
-        "gap_increase",
-        "stop_when_solved",
-        "restock_every_frames",
-    ),
+    *("frames", "pygame_frames", "batch_size", "warmup_frames", "discount", "gap_increase"),
+    *("learning_rate", "target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
+    *("random_action_weights", "restock_every_frames", "stop_when_solved", "log_every_frames"),
+    *("evaluate_every_frames", "evaluation_frames", "save_every_seconds", "keep_replay"),
 }
 
 

@@ -53,7 +53,7 @@ class PixelFeatures(nn.Module):
         self.conv1 = Conv(STACK_FRAMES, 32, kernel_size=8, stride=4, padding=2)
         self.conv2 = Conv(32, 64, kernel_size=4, stride=2, padding=1)
         self.conv3 = Conv(64, 64, kernel_size=3, stride=1, padding=1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, stacks: Tensor) -> Tensor:
         # Pooling before the ReLU gives the same result as after it, for a quarter of the ReLUs.
@@ -64,7 +64,7 @@ class PixelFeatures(nn.Module):
 
 
 class CoordinateFeatures(nn.Module):
-    """One layer over the newest row and column, each one-hot, of stacks uint8 [N, 4, 2].
+    """One layer over the last two places in stacks uint8 [N, 4, 2], each number one-hot.
 
     Tiles on the two sides of a wall have unrelated values, which two plain numbers would blur.
     """
@@ -75,10 +75,10 @@ class CoordinateFeatures(nn.Module):
         super().__init__()
         self.axis = nn.Buffer(torch.tensor([0] * rows + [1] * columns), persistent=False)
         self.index = nn.Buffer(torch.tensor([*range(rows), *range(columns)]), persistent=False)
-        self.layer = Linear(rows + columns, self.size)
+        self.layer = Linear(2 * (rows + columns), self.size)
 
     def forward(self, stacks: Tensor) -> Tensor:
-        return self.layer((stacks[:, -1, self.axis] == self.index).float()).relu()
+        return self.layer((stacks[:, -2:, self.axis] == self.index).flatten(1).float()).relu()
 
 
 class QNetwork(nn.Module):

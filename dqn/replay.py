@@ -30,9 +30,10 @@ class Replay(nn.Module):
     An episode's last frame never starts a transition, but one that ran out of time is bootstrapped.
     """
 
-    def __init__(self, rows: int, example_frames: Tensor, n_step: int) -> None:
+    def __init__(self, rows: int, example_frames: Tensor, n_step: int, discount: float) -> None:
         super().__init__()
         self.rows, self.games, self.n_step = rows, len(example_frames), n_step
+        self.discounts = nn.Buffer(discount ** torch.arange(n_step + 1.0), persistent=False)
 
         def column(dtype: torch.dtype, *shape: int) -> Tensor:
             return nn.Buffer(torch.zeros(rows, self.games, *shape, dtype=dtype))
@@ -74,24 +75,24 @@ class Replay(nn.Module):
         self.sampler.set_rows(torch.cat([ripe_row, stale_row]), weights)
         self.added.add_(1)
 
-    def sample(self, draws: Tensor, discount: float) -> Batch:
+    def sample(self, draws: Tensor) -> Batch:
         """One transition for each random draw, uniformly."""
-        return self.transitions(*self.sampler.pick(draws), discount)
+        return self.transitions(*self.sampler.pick(draws))
 
-    def transitions(self, row: Tensor, game: Tensor, discount: float) -> Batch:
+    def transitions(self, row: Tensor, game: Tensor) -> Batch:
         """The transitions that start at the given slots."""
         delays = torch.arange(self.n_step, device=row.device)
         ahead = (row[:, None] + 1 + delays) % self.rows, game[:, None]  # [B, n]
         last = self.last[ahead].long()
         same_episode = last.cumsum(dim=1) == last  # no last frame came earlier
-        reward = (self.reward[ahead] * same_episode * discount**delays).sum(dim=1)
+        reward = (self.reward[ahead] * same_episode * self.discounts[:-1]).sum(dim=1)
         steps = same_episode.sum(dim=1)
         end = (row + steps) % self.rows
         return Batch(
             self._stacks(row, game),
             self.action[(row + 1) % self.rows, game].long(),
             reward,
-            discount**steps * ~self.terminal[end, game],
+            self.discounts[steps] * ~self.terminal[end, game],
             self._stacks(end, game),
         )
 

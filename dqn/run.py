@@ -76,7 +76,7 @@ def make_trainer(config: Config) -> Trainer:
     arena = config.make_arena(config.games, config.seed, Stream.TRAINING_GAMES)
     environment = config.make_environment(arena, config.pygame_frames)
     with torch.device("meta"):  # has shapes, but takes no memory
-        replay = Replay(config.replay_rows, environment.frames, config.n_step)
+        replay = Replay(config.replay_rows, environment.frames, config.n_step, config.discount)
     needed, free = sum(buffer.nbytes for buffer in replay.buffers()), hardware.free_bytes()
     memory = f"{needed / 1e6:,.0f} MB of the {free / 1e6:,.0f} MB free on {hardware.device}"
     if needed > 0.9 * free:

@@ -31,7 +31,9 @@ class Trainer(nn.Module):
         network.initialise(config.seed)
         self.learner = Learner(network, config, self.device)
         with self.device:
-            self.replay = Replay(config.replay_rows, environment.frames, config.n_step)
+            self.replay = Replay(
+                config.replay_rows, environment.frames, config.n_step, config.discount
+            )
         self.replay_dice = Dice(config.seed, Stream.REPLAY)
         weights = config.random_action_weights or [1.0] * len(config.actions)
         self.explore = EpsilonGreedy(weights, Dice(config.seed, Stream.EXPLORATION))
@@ -81,8 +83,7 @@ class Trainer(nn.Module):
         self.played.add_(self.config.games)
 
     def learn(self) -> None:
-        draws = self.replay_dice.roll(self.config.batch_size)
-        batch = self.replay.sample(draws, self.config.discount)
+        batch = self.replay.sample(self.replay_dice.roll(self.config.batch_size))
         self.meters.add_update(self.learner.update(batch, self.learning_rate()))
 
     def epsilon(self) -> Tensor:

@@ -72,7 +72,7 @@ class Settings(BaseModel):
 
     def differences(self, other: Self) -> dict[str, tuple[Any, Any]]:
         """This and the other value of each setting that differs, by dotted key."""
-        found = {}
+        found: dict[str, tuple[Any, Any]] = {}
         for name, value in self:
             if isinstance(value, Settings):
                 inner = value.differences(getattr(other, name))

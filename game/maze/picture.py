@@ -26,7 +26,7 @@ class MazePicture:
         sheets = maze_sheets(self.tile)
         self.player = to_surface(sheets["player"][0])
         images = np.where(
-            sheets["tiles"][..., 3:], sheets["tiles"][..., :3], np.uint8(FLOOR_COLOUR)
+            sheets["tiles"][..., 3:], sheets["tiles"][..., :3], np.array(FLOOR_COLOUR, np.uint8)
         )
         pixels = images[maze.tiles].swapaxes(1, 2)
         self.size = maze.tiles.shape[1] * self.tile, maze.tiles.shape[0] * self.tile
@@ -48,7 +48,7 @@ class MazePicture:
         return place[1] * self.tile + self.tile // 2, place[0] * self.tile + self.tile // 2
 
     def _lay_values(self, values: Values) -> None:
-        """Colours go by rank, from blue to gold, since values shrink geometrically with distance."""
+        """Colours go from blue to gold by rank, as values shrink geometrically with distance."""
         best, size = values.max(axis=2), self.tile
         known = places(~np.isnan(best))
         ranked = np.sort(best[~np.isnan(best)])

@@ -28,8 +28,8 @@ def read(path: Path, find_ends: bool) -> tuple[Grid, list[str]]:
         except (OSError, SyntaxError, ValueError):
             raise InputError("it is not a whole PNG picture") from None
 
-    wall = (rgb < 96).all(axis=2)
-    if (unclear := ~wall & (rgb < 160).any(axis=2)).any():
+    wall = rgb.max(axis=2) < 96
+    if (unclear := ~wall & (rgb.min(axis=2) < 160)).any():
         y, x = np.unravel_index(unclear.argmax(), unclear.shape)
         raise InputError(f"the pixel at x={x}, y={y} is neither black nor white")
     remarks = []

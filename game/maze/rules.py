@@ -27,6 +27,7 @@ SPLIT_OF_STREAM = {
 class MazeState(NamedTuple):
     maze: Tensor  # [N] which of the pool's mazes
     place: Tensor  # [N, 2] row and column
+    previous: Tensor  # [N, 2] the place one move ago
     moves: Tensor  # [N] so far in this episode
 
 
@@ -81,18 +82,19 @@ class MazeGame(Game[MazeState]):
                 zero,
             )
         tile, columns = self.floors[maze, floor].long(), self.settings.shape[1]
-        return MazeState(maze, torch.stack([tile // columns, tile % columns], dim=1), zero)
+        place = torch.stack([tile // columns, tile % columns], dim=1)
+        return MazeState(maze, place, place, zero)
 
     def step(self, state: MazeState, action: Tensor, draws: Tensor) -> tuple[MazeState, Outcome]:
         ahead = state.place + self.steps[action]
         tile = self.pool[state.maze, ahead[:, 0] + 1, ahead[:, 1] + 1].long()
         place = torch.where(tile[:, None] == WALL, state.place, ahead)
+        is_back = (ahead == state.previous).all(dim=1)
+        reward = torch.where(is_back, REWARDS[self.settings.rewards].back, self.rewards[tile])
         moves, found = state.moves + 1, tile == TREASURE
         terminal = found | (tile == TRAP)
-        outcome = Outcome(
-            self.rewards[tile], found, terminal, (moves >= self.time_limit) & ~terminal
-        )
-        return MazeState(state.maze, place, moves), outcome
+        outcome = Outcome(reward, found, terminal, (moves >= self.time_limit) & ~terminal)
+        return MazeState(state.maze, place, state.place.clone(), moves), outcome
 
     def scene(self, state: MazeState) -> Scene:
         corner = (state.place + 1) * self.tile_size  # of the player, in the ringed maze's pixels

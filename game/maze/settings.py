@@ -22,12 +22,13 @@ class Rewards(NamedTuple):
     trap: float
     step: float
     bump: float  # a step into a wall
+    back: float  # a step that undoes the one before
 
 
 REWARDS = {
-    "sparse": Rewards(1, -1, 0, 0),
-    "costly": Rewards(100, -100, -1, -1),
-    "bumpy": Rewards(10, -1, 0, -0.5),
+    "sparse": Rewards(1, -1, 0, 0, 0),
+    "costly": Rewards(100, -100, -1, -1, -1),
+    "bumpy": Rewards(10, -1, 0, -0.5, -0.5),
 }
 
 
@@ -99,13 +100,13 @@ class MazeSettings(MazeSource):
     pool_size: Whole = Field(1_024, ge=1, le=16_384)
     """Endless mazes kept ready for training."""
     rewards: Literal["sparse", "costly", "bumpy"] = "bumpy"
-    """For a treasure, trap, step and bump: sparse 1 -1 0 0; costly 100 -100 -1 -1; bumpy 10 -1 0 -0.5."""
+    """sparse, costly or bumpy; docs/mazes.md has the amounts. A table uses sparse by default."""
     time_limit: Count | None = Field(None, le=100_000)
     """Moves in an episode; by default, twice the maze's open tiles."""
     practice_time_limit: Count = 50
-    """Moves in a training episode, if fewer. Each starts on a random tile, so short ones roam more."""
-    view: Literal["auto", "whole", "follow"] = "auto"
-    """Show the whole maze, or follow the player."""
+    """Moves in a training episode, if fewer. Each starts anywhere, so short ones roam more."""
+    view: Literal["follow", "whole"] = "follow"
+    """follow the player, which learns faster, or show the whole maze."""
     tile_pixels: Whole | None = Field(None, ge=SMALLEST_TILE_PIXELS, le=16)
     """A tile's side in the 80x80 frame; by default 4 when following, else the most that fits."""
 
@@ -117,7 +118,7 @@ class MazeSettings(MazeSource):
 
     @property
     def follows(self) -> bool:
-        return self.view != "whole"
+        return self.view == "follow"
 
     @property
     def pixels_a_tile(self) -> int:

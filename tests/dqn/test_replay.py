@@ -67,7 +67,7 @@ def test_replay_equals_a_plain_list(n_step, end_chance, joins_at, frame_like):
     torch.manual_seed(0)
     rows = Replay.fewest_rows(n_step) + joins_at
     history = list(random_history(random.Random(n_step), 45, end_chance, frame_like))
-    replay = Replay(rows, torch.stack([frame_like] * GAMES), n_step)
+    replay = Replay(rows, torch.stack([frame_like] * GAMES), n_step, DISCOUNT)
     for now in range(joins_at, 45):
         add(replay, history, now)
         oldest = max(joins_at, now - rows + 4)
@@ -81,14 +81,14 @@ def test_replay_equals_a_plain_list(n_step, end_chance, joins_at, frame_like):
         assert {*map(tuple, replay.sampler.weights.nonzero().tolist())} == expected.keys()
         assert expected or now - joins_at + 1 < Replay.fewest_rows(n_step)
         if expected:
-            batch = replay.sample(torch.arange(len(expected)), DISCOUNT)  # each slot once, in order
+            batch = replay.sample(torch.arange(len(expected)))  # each slot once, in order
             for index, slot in enumerate(sorted(expected)):
                 for field, value in zip(batch, expected[slot], strict=True):
                     assert (field[index] == value).all()
 
 
 def test_a_transition_takes_at_most_850_bytes():
-    replay = Replay(1000, torch.zeros(1, 80, 10, dtype=torch.uint8), n_step=3)
+    replay = Replay(1000, torch.zeros(1, 80, 10, dtype=torch.uint8), 3, DISCOUNT)
     assert sum(buffer.nbytes for buffer in replay.buffers()) <= 850 * 1000
 
 

@@ -16,11 +16,12 @@ import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from dqn import load_agent, loop, run
+from dqn import load_agent, loop
 from dqn.commands import main
 from dqn.evaluation.flappy import skill_of
 from dqn.storage import run_folder, tensor_file
 from dqn.trainer import Trainer
+from game.dice import Stream
 from tests.helpers import ROOT, metrics, same, tiny_config, tiny_flags
 
 RUN = Path("我的 run")
@@ -163,7 +164,9 @@ def test_extending_a_finished_run(keep_replay):
     assert epsilons == sorted(epsilons, reverse=True)
     rates = {row["frames"]: row["train/learning_rate"] for row in rows}
     full = rates[40]  # again, until the last 200 frames of the new budget
-    assert [rates[400], rates[440], rates[720]] == pytest.approx([0, full, 0.4 * full], abs=full / 50)
+    assert [rates[400], rates[440], rates[720]] == pytest.approx(
+        [0, full, 0.4 * full], abs=full / 50
+    )
     updates = load_file(RUN / "state.safetensors")["learner.updates"]
     assert updates == (190 if keep_replay else 180)  # less each warm-up's 10
 
@@ -191,7 +194,9 @@ def test_a_run_that_asked_for_cuda_resumes_without_it(at_frames, caplog):
     at_frames[80] = interrupt
     assert train() == 130
     record = run_folder.read_record(RUN)
-    record = record.model_copy(update={"config": tiny_config().model_copy(update={"device": "cuda"})})
+    record = record.model_copy(
+        update={"config": tiny_config().model_copy(update={"device": "cuda"})}
+    )
     run_folder.write_state(RUN, record, load_file(RUN / "state.safetensors"))
     assert resume() == 0
     assert "device changed from cuda to auto" in caplog.text
@@ -275,12 +280,16 @@ def test_a_solved_maze_ends_the_run_and_can_be_taken_further(refusal):
     assert metrics(RUN)[-1]["frames"] == 4_000
 
 
-@pytest.mark.parametrize("stored", sorted((ROOT / "tests/stored").glob("*/*/")), ids=str)
+@pytest.mark.parametrize(
+    "stored",
+    sorted((ROOT / "tests/stored").glob("*/*/")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
 def test_what_each_release_stored_still_opens_and_resumes(stored, cli):
     shutil.copytree(stored, RUN)
     expected = json.loads((stored / "expected.json").read_text())
     agent = load_agent(RUN)
-    arena = agent.task.make_arena(1, 0, run.Stream.TEST_GAMES)
+    arena = agent.task.make_arena(1, 0, Stream.TEST_GAMES)
     q = agent.network(agent.task.make_environment(arena).stacks)
     assert q[0].tolist() == pytest.approx(expected["first_q"], abs=1e-5)
 

@@ -34,7 +34,7 @@ def test_replay_holds_the_stacks_that_were_seen_and_the_actions_that_were_played
         flapped.append(trainer.environment.arena.speed == -9)
     seen, flapped = torch.stack(seen), torch.stack(flapped)
     row, game = trainer.replay.sampler.weights.nonzero().T
-    batch = trainer.replay.transitions(row, game, 0.5)
+    batch = trainer.replay.transitions(row, game)
     assert torch.equal(batch.stack, seen[row, game])
     assert torch.equal(batch.next_stack, seen[row + 1, game])
     assert torch.equal(batch.action.bool(), flapped[row + 1, game])

@@ -65,7 +65,9 @@ def test_step_changes_nothing_and_keeps_to_integers(task):
 
 def test_both_paths_see_the_same_frames(task):
     arena = task.make_arena(4, 0, Stream.TRAINING_GAMES)
-    fast, slow = (f(task.screen, arena.game.sheets, task.pipeline) for f in (FastFrames, PygameFrames))
+    fast, slow = (
+        f(task.screen, arena.game.sheets, task.pipeline) for f in (FastFrames, PygameFrames)
+    )
     assert all(torch.equal(fast(arena.scene()), slow(arena.scene())) for _ in played(arena, 60))
 
 

@@ -26,10 +26,14 @@ def walked(actions, **rules):
 
 
 @pytest.mark.parametrize(
-    ("scheme", "treasure", "trap", "step", "bump"),
-    [("sparse", 1, -1, 0, 0), ("costly", 100, -100, -1, -1), ("bumpy", 10, -1, 0, -0.5)],
+    ("scheme", "treasure", "trap", "step", "bump", "back"),
+    [
+        ("sparse", 1, -1, 0, 0, 0),
+        ("costly", 100, -100, -1, -1, -1),
+        ("bumpy", 10, -1, 0, -0.5, -0.5),
+    ],
 )
-def test_moves_rewards_and_endings(scheme, treasure, trap, step, bump):
+def test_moves_rewards_and_endings(scheme, treasure, trap, step, bump, back):
     assert list(walked([UP, LEFT, DOWN, RIGHT, DOWN, RIGHT], rewards=scheme)) == [
         *[((0, 0), bump, False, "")] * 3,  # off the grid twice, then into a wall
         ((0, 1), step, False, ""),
@@ -37,6 +41,7 @@ def test_moves_rewards_and_endings(scheme, treasure, trap, step, bump):
         ((1, 2), treasure, True, "terminal"),
     ]
     assert list(walked([RIGHT, RIGHT], rewards=scheme))[1] == ((0, 2), trap, False, "terminal")
+    assert list(walked([RIGHT, LEFT], rewards=scheme))[1] == ((0, 0), back, False, "")
 
 
 def test_a_time_limit_is_not_a_death():
