@@ -23,11 +23,11 @@ class TableSettings(Settings):
     """What a reward is worth one move earlier."""
     epsilon_start: Share = 1.0
     """The chance of a random move at first."""
-    epsilon_end: Share = 0.0
-    """The chance of a random move at the end."""
+    epsilon_end: Share | None = None
+    """The same at the end; by default 0 for Sarsa, and half the start for Q-learning."""
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
-        if self.epsilon_end > self.epsilon_start:
+        if (self.epsilon_end or 0) > self.epsilon_start:
             raise ValueError("epsilon_end is above epsilon_start, but epsilon only falls")
         return self

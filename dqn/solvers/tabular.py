@@ -18,6 +18,9 @@ REPORTS = 10  # over a whole budget
 class TableLearner:
     def __init__(self, task: Task, settings: TableSettings, sarsa: bool, seed: int) -> None:
         self.settings, self.sarsa = settings, sarsa
+        # Sarsa values its own exploring, which must therefore end. Q-learning's need not.
+        usual_end = 0 if sarsa else settings.epsilon_start / 2
+        self.epsilon_end = usual_end if settings.epsilon_end is None else settings.epsilon_end
         open_tiles = int((Maze.from_rows(task.maze.layout).tiles != WALL).sum())
         self.games = settings.games or min(4 * open_tiles, 8_192)
         frames = settings.frames or 4 * open_tiles * (6 * open_tiles + 600)
@@ -41,7 +44,7 @@ class TableLearner:
             place = self.arena.state.place
             next_tile = place[:, 0] * columns + place[:, 1]
             next_q = table[next_tile]
-            fallen = (settings.epsilon_start - settings.epsilon_end) * index / self.steps
+            fallen = (settings.epsilon_start - self.epsilon_end) * index / self.steps
             next_action = self.choose(next_q, settings.epsilon_start - fallen)
 
             # The one difference: Sarsa values the move it will make, and Q-learning the best one.

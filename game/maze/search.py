@@ -40,7 +40,8 @@ def search(maze: Maze, method: str = "bfs") -> Route:
     priority: Callable[[int, int], int]  # of a tile, reached in so many moves; the lowest is next
     if method == "astar":
         others = (tiles != TREASURE).astype(np.uint8)
-        at_least = cv2.distanceTransform(others, cv2.DIST_L1, 3).astype(int).ravel().tolist()
+        without_walls = cv2.distanceTransform(others, cv2.DIST_L1, 3).clip(max=tiles.size)
+        at_least = without_walls.astype(int).ravel().tolist()
         priority = lambda tile, moves: moves + at_least[tile]  # noqa: E731
     else:
         sign = {"bfs": 1, "dfs": -1}[method]

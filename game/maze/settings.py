@@ -13,7 +13,7 @@ from game.maze.search import Route, search
 from game.settings import Count, Seed, Settings, Whole
 
 VIEW_PIXELS = 80  # the side of the view, in the pixels that an agent keeps
-SMALLEST_TILE_PIXELS = 3  # below this, two kinds of tile would look alike
+SMALLEST_TILE_PIXELS = 4  # below this, a treasure looks almost like a wall
 log = logging.getLogger(__name__)
 
 
@@ -34,7 +34,7 @@ REWARDS = {
 
 def _place(value: Any) -> Any:
     """The flag may be `3,4` or `3 4`."""
-    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+    if value and isinstance(value, list) and all(isinstance(part, str) for part in value):
         value = " ".join(value)
     value = re.split(r"[,\s]+", value.strip("()[] ")) if isinstance(value, str) else value
     if isinstance(value, list | tuple) and len(value) not in (0, 2):
@@ -123,7 +123,7 @@ class MazeSettings(MazeSource):
     @property
     def pixels_a_tile(self) -> int:
         fitting = min(max(VIEW_PIXELS // max(self.shape), SMALLEST_TILE_PIXELS), 16)
-        return self.tile_pixels or (4 if self.follows else fitting)
+        return self.tile_pixels or (SMALLEST_TILE_PIXELS if self.follows else fitting)
 
     @model_validator(mode="after")
     def _is_playable(self) -> Self:

@@ -43,11 +43,11 @@ def test_replay_holds_the_stacks_that_were_seen_and_the_actions_that_were_played
 
 @pytest.mark.parametrize(("games", "frames_per_update"), [(4, 4), (2, 8), (8, 2), (6, 4)])
 def test_frames_per_update_holds_for_any_number_of_games(games, frames_per_update):
-    trainer = tiny_trainer(games=games, frames_per_update=frames_per_update, warmup_frames=72)
+    trainer = tiny_trainer(games=games, frames_per_update=frames_per_update, warmup_frames=96)
     while not trainer.budget_spent:
         trainer.tick()
     assert 400 - trainer.config.tick_frames < trainer.frames == trainer.played <= 400
-    assert trainer.learner.updates == (trainer.frames - 72) / frames_per_update
+    assert trainer.learner.updates == (trainer.frames - 96) / frames_per_update
 
 
 def test_epsilon_falls_over_the_first_half_and_the_rate_over_the_second():

@@ -55,7 +55,7 @@ def test_training_starts_on_every_floor_tile_and_no_other():
     assert arena.state.place.unique(dim=0).tolist() == [[0, 0], [0, 1], [1, 1]]
 
 
-@pytest.mark.parametrize("pixels", range(3, 17))
+@pytest.mark.parametrize("pixels", range(4, 17))
 @pytest.mark.parametrize("view", ["whole", "follow"])
 def test_every_kind_of_tile_is_distinct_after_binarising(pixels, view):
     task = maze_task(layout=[".TS.G", "#...."], view=view, tile_pixels=pixels)
