@@ -49,7 +49,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     _check(parser, given, flags)
 
     maze, shortest = source.load(seed)
-    rules = {key: flags.pop(key) for key in RULES & flags.keys()} | {"layout": maze.rows()}
+    rules = {key: flags.pop(key) for key in RULES & flags.keys()} | source.values_with(maze)
     if given.watch or given.record:
         from dqn.viewer import check_can_show
 

@@ -17,6 +17,7 @@ from game.scene import Scene, Sprites, Tiles
 
 ZOOM = 5  # screen pixels for each pixel that an agent keeps
 SCREEN = ZOOM * VIEW_PIXELS, ZOOM * VIEW_PIXELS
+RIM = 2  # tiles around a stored maze: walls, if it has none of its own, then empty space
 SPLIT_OF_STREAM = {
     Stream.TRAINING_GAMES: "training",
     Stream.SELECTION_GAMES: "selection",
@@ -60,8 +61,9 @@ class MazeGame(Game[MazeState]):
         rows, columns = settings.shape
         spare = settings.pool_size if self.practice else 64
         size = games + spare if settings.endless else 1
-        # Each maze sits in a ring of tiles, which the camera repeats for ever.
-        self.pool = nn.Buffer(torch.zeros(size, rows + 2, columns + 2, dtype=torch.uint8))
+        self.pool = nn.Buffer(
+            torch.zeros(size, rows + 2 * RIM, columns + 2 * RIM, dtype=torch.uint8)
+        )
         self.floors = nn.Buffer(torch.zeros(size, rows * columns, dtype=torch.int16))  # start first
         self.floor_counts = nn.Buffer(torch.zeros(size, dtype=torch.int64))
         self.restocks = nn.Buffer(torch.zeros((), dtype=torch.int64))
@@ -87,7 +89,7 @@ class MazeGame(Game[MazeState]):
 
     def step(self, state: MazeState, action: Tensor, draws: Tensor) -> tuple[MazeState, Outcome]:
         ahead = state.place + self.steps[action]
-        tile = self.pool[state.maze, ahead[:, 0] + 1, ahead[:, 1] + 1].long()
+        tile = self.pool[state.maze, *(ahead + RIM).T].long()
         place = torch.where(tile[:, None] == WALL, state.place, ahead)
         is_back = (ahead == state.previous).all(dim=1)
         reward = torch.where(is_back, REWARDS[self.settings.rewards].back, self.rewards[tile])
@@ -97,13 +99,15 @@ class MazeGame(Game[MazeState]):
         return MazeState(state.maze, place, state.place.clone(), moves), outcome
 
     def scene(self, state: MazeState) -> Scene:
-        corner = (state.place + 1) * self.tile_size  # of the player, in the ringed maze's pixels
+        corner = (state.place + RIM) * self.tile_size  # of the player, in the ringed maze's pixels
         pixels = self.settings.pixels_a_tile
         if self.settings.follows:
             camera_y, camera_x = (corner - (VIEW_PIXELS - pixels) // 2 * ZOOM).unbind(dim=1)
         else:
             margins = ((VIEW_PIXELS - side * pixels) // 2 for side in self.settings.shape)
-            camera_y, camera_x = (torch.full_like(state.maze, (pixels - m) * ZOOM) for m in margins)
+            camera_y, camera_x = (
+                torch.full_like(state.maze, (RIM * pixels - m) * ZOOM) for m in margins
+            )
         # Downsampling keeps the corner of each ZOOM x ZOOM square; this puts its middle there.
         camera_x, camera_y = camera_x + ZOOM // 2, camera_y + ZOOM // 2
         x, y = corner[:, 1:] - camera_x[:, None], corner[:, :1] - camera_y[:, None]
@@ -118,7 +122,7 @@ class MazeGame(Game[MazeState]):
 
     def maze(self, slot: int) -> Maze:
         start = divmod(int(self.floors[slot, 0]), self.settings.shape[1])
-        return Maze(self.pool[slot, 1:-1, 1:-1].cpu().numpy(), start)
+        return Maze(self.pool[slot, RIM:-RIM, RIM:-RIM].cpu().numpy(), start)
 
     def _fill(self, slots: list[int]) -> None:
         if self.settings.endless and (recipe := self.settings.recipe):
@@ -128,9 +132,8 @@ class MazeGame(Game[MazeState]):
             mazes = [Maze.from_rows(self.settings.layout)]
         tiles = np.stack([maze.tiles for maze in mazes])
         is_closed = (tiles[:, border(tiles.shape[1:])] == WALL).all()
-        ringed = np.pad(
-            tiles, ((0, 0), (1, 1), (1, 1)), constant_values=FLOOR if is_closed else WALL
-        )
+        rim = (0, 0), (1, 1), (1, 1)
+        ringed = np.pad(np.pad(tiles, rim, constant_values=FLOOR if is_closed else WALL), rim)
         rank = np.where(tiles == FLOOR, 1, 2)
         rank[range(len(mazes)), *np.transpose([maze.start for maze in mazes])] = 0
         floors = rank.reshape(len(mazes), -1).argsort(kind="stable")

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -89,6 +90,10 @@ class MazeSource(Settings):
         log.info("Maze %s: %s.", self.source, facts)
         return maze, route
 
+    def values_with(self, maze: Maze) -> dict[str, Any]:
+        """These settings and the loaded maze. Agents get shared, so a file's folder is left out."""
+        return {**self.model_dump(), "source": Path(self.source).name, "layout": maze.rows()}
+
 
 class MazeSettings(MazeSource):
     """The maze's rules."""
@@ -149,10 +154,7 @@ class MazeSettings(MazeSource):
         return self
 
     def with_layout(self, seed: int) -> Self:
-        """Loads the source, if that is still to do. Only the file's name is kept, not its path."""
+        """Loads the source, if that is still to do."""
         if self.layout or self.endless:
             return self
-        name = re.split(r"[/\\]", self.source)[-1]
-        return self.parse(
-            {**self.model_dump(), "source": name, "layout": self.load(seed)[0].rows()}
-        )
+        return self.parse(self.values_with(self.load(seed)[0]))

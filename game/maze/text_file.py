@@ -1,6 +1,5 @@
 """Reads mazes as people type them and as spreadsheets save them."""
 
-import contextlib
 import csv
 import re
 from collections.abc import Mapping, Sequence
@@ -67,11 +66,12 @@ def read(text: str, legend: Mapping[str, int], has_goal: bool) -> tuple[list[Gri
         raise InputError(f"line {line}, column {left + column + 1} is empty; is it floor or wall?")
     past_the_end = np.logical_and.accumulate(blank[:, ::-1], axis=1)[:, ::-1]
     inside[blank], inside[past_the_end] = FLOOR, WALL
-    return [inside], remarks
+    return [inside], remarks + ["short rows end in walls"] * bool(past_the_end.any())
 
 
 def _split(text: str, legend: Mapping[str, int]) -> tuple[list[Row], bool]:
     """Each line's symbols, and whether something stood between them."""
+    text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
     lines = text.replace("\xa0", " ").removesuffix("\n").split("\n")
     filled = [line for line in lines if line.strip()]
     if len(lines) > 2 * MOST_TILES_A_SIDE or max(map(len, lines)) > 30 * MOST_TILES_A_SIDE:
@@ -135,9 +135,8 @@ def _meanings(
 
 
 def _plain(symbol: str) -> str:
-    """In capitals, and `1.0` or `1,00` as `1`."""
-    if len(symbol) > 1:
-        with contextlib.suppress(ValueError):
-            if re.search("[.,]", symbol):
-                return f"{float(symbol.replace(',', '.')):g}"
-    return symbol.upper()
+    """In capitals, and a number such as `1.0`, `1,00` or `1E+00` as `1`."""
+    try:
+        return f"{float(symbol.replace(',', '.')):g}".upper()
+    except ValueError:
+        return symbol.upper()

@@ -34,6 +34,8 @@ SAME_MAZE = {
     "spaces": MATRIX.replace(",", "  "),
     "quotes and a trailing comma": MATRIX.replace("1", '"1"').replace("\n", ",\n"),
     "decimals": MATRIX.replace("0", "0.0").replace("1", "1.0"),
+    "exponents": MATRIX.replace("0", "0E+00").replace("1", "1E+00"),
+    "Excel's hint": "sep=;\n" + MATRIX.replace(",", ";"),
     "empty cells as floor": "S,,,#\n#,#,,#\nG,,,\n",
 }
 
