@@ -55,7 +55,7 @@ def new_config(*layers: Layer) -> Config:
     given: Layer = functools.reduce(merged, layers, {})
     early = _Early.of(given)
     device = devices.find_device(early.device)
-    preset = early.preset or _default_preset(given, on_gpu=device.type == "cuda")
+    preset = given.get("preset", _default_preset(given, on_gpu=device.type == "cuda"))
     if preset not in preset_names():
         raise InputError(f"unknown preset {preset!r}; choose from {', '.join(preset_names())}")
     base = Config.parse({**read_toml(PRESETS / f"{preset}.toml"), "preset": preset})

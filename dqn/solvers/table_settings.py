@@ -24,7 +24,7 @@ class TableSettings(Settings):
     epsilon_start: Share = 1.0
     """The chance of a random move at first."""
     epsilon_end: Share | None = None
-    """The same at the end; by default 0 for Sarsa, and half the start for Q-learning."""
+    """The same after half the budget; by default 0 for Sarsa, and half the start for Q-learning."""
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:

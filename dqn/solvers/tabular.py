@@ -44,8 +44,10 @@ class TableLearner:
             place = self.arena.state.place
             next_tile = place[:, 0] * columns + place[:, 1]
             next_q = table[next_tile]
-            fallen = (settings.epsilon_start - self.epsilon_end) * index / self.steps
-            next_action = self.choose(next_q, settings.epsilon_start - fallen)
+            fallen = (settings.epsilon_start - self.epsilon_end) * min(2 * index / self.steps, 1)
+            # An episode's first move is random, or Sarsa would shun for ever what once looked bad.
+            epsilon = torch.where(step.first, 1.0, settings.epsilon_start - fallen)
+            next_action = self.choose(next_q, epsilon)
 
             # The one difference: Sarsa values the move it will make, and Q-learning the best one.
             future = next_q.gather(1, next_action[:, None])[:, 0] if self.sarsa else next_q.amax(1)
@@ -55,7 +57,7 @@ class TableLearner:
             if index * REPORTS % self.steps < REPORTS:
                 yield index * self.games
 
-    def choose(self, q: Tensor, epsilon: float) -> Tensor:
+    def choose(self, q: Tensor, epsilon: Tensor | float) -> Tensor:
         """Epsilon-greedy, with ties broken at random."""
         is_best = q == q.amax(dim=1, keepdim=True)
         return self.explore(is_best * (1 + self.dice.uniform(*q.shape)), epsilon)

@@ -81,6 +81,7 @@ def test_every_setting_is_documented():
         ("network = 3", "network: should be a section"),
         ("frames = ", "not valid TOML"),
         ('preset = "fats"', "unknown preset 'fats'; choose from fast-cpu"),
+        ('preset = ""', "unknown preset ''"),
         ('device = "gpu"', "device: should be auto, cpu, cuda"),
         ('device = "cuda:63"', "device cuda:63 is not available"),
         ("epsilon_end = 0.9", "epsilon_end is above epsilon_start"),

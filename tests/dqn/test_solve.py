@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 
 from dqn.agent import SHIPPED
+from dqn.solvers.learners import greedy_walk
 from dqn.solvers.table_settings import TableSettings
 from dqn.solvers.tabular import TableLearner
 from dqn.task import Task
@@ -58,6 +59,14 @@ def test_sarsa_learns_the_values_of_its_own_exploring_policy():
     list(learner.learn())
     maze = Maze.from_rows(task.maze.layout)
     assert np.allclose(learner.q, value_iteration(maze, REWARDS["sparse"], 0.9, 0.5), atol=0.03)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sarsa_dares_to_pass_between_traps(seed):
+    rules = {"source": "prim:4", "loops": 9, "traps": 12, "maze_seed": seed, "rewards": "sparse"}
+    task, learner = table(sarsa=True, **rules)
+    list(learner.learn())
+    assert greedy_walk(task, learner.policy)[1].solved
 
 
 def test_ties_are_broken_at_random():
