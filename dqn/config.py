@@ -20,7 +20,7 @@ class Config(Task, DeviceSettings):
     """The recipe that other settings are laid over; by default, the one for the game and device."""
     seed: Seed = 0
     """Decides the first weights, the games, exploration and replay."""
-    frames: Count = 384_000
+    frames: Count = 448_000
     """The budget."""
     games: Whole = Field(32, ge=1, le=65_536)
     """Games played side by side."""
@@ -43,18 +43,20 @@ class Config(Task, DeviceSettings):
     """Advantage learning: the best action's lead over the others grows 1 / (1 - this) times."""
     target_sync_updates: Count = 20
     """Updates between copies to the target network."""
-    learning_rate: Real = Field(1e-3, gt=0, le=1e6)
+    learning_rate: Real = Field(5e-4, gt=0, le=1e6)
     """Adam's step size."""
-    rate_decay_frames: Frames = 192_000
+    rate_decay_frames: Frames = 224_000
     """The learning rate falls to 0 over this many frames at the end of the budget."""
     average_decay: Real = Field(0.99, ge=0, lt=1)
     """The agent that is kept is a moving average of the weights; 0 keeps the latest."""
 
+    random_frames: Frames = 0
+    """Frames at the start in which every action is random, whatever the schedule below says."""
     epsilon_start: Share = 0.1
     """The chance of a random action at first."""
     epsilon_end: Share = 0.001
     """The chance of a random action after the decay."""
-    epsilon_decay_frames: Frames = 192_000
+    epsilon_decay_frames: Frames = 224_000
     """Epsilon falls linearly over this many frames from the start."""
     random_action_weights: tuple[Annotated[Real, Field(ge=0, le=1e6)], ...] = ()
     """How often a random action is each action; by default, evenly."""

@@ -16,11 +16,13 @@ Layer = dict[str, Any]
 
 PRESETS = Path(__file__).parent / "presets"
 SCHEDULES = "epsilon_decay_frames", "rate_decay_frames"
+OPENINGS = "warmup_frames", "random_frames"  # these shrink to fit a small run
 # Changing any other setting would make the saved networks, replay or games mean something else.
 CHANGEABLE_AT_RESUME = {
     *SCHEDULES,
+    *OPENINGS,
     *devices.DeviceSettings.model_fields,
-    *("frames", "pygame_frames", "batch_size", "warmup_frames", "discount", "gap_increase"),
+    *("frames", "pygame_frames", "batch_size", "discount", "gap_increase"),
     *("learning_rate", "target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
     *("random_action_weights", "restock_every_frames", "stop_when_solved", "log_every_frames"),
     *("evaluate_every_frames", "evaluation_frames", "save_every_seconds", "keep_replay"),
@@ -33,6 +35,7 @@ class _Early(devices.DeviceSettings):
     game: Literal["flappy", "maze"] | None = None
     preset: str | None = None
     frames: Count | None = None
+    replay_frames: Count | None = None
 
     @classmethod
     def of(cls, layer: Layer) -> "_Early":
@@ -67,8 +70,8 @@ def new_config(*layers: Layer) -> Config:
         frames = _Early.of(layer).frames
         values, budget = laid_over(values, layer), frames or budget
         scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
-    if "warmup_frames" not in given:
-        values["warmup_frames"] = min(base.warmup_frames, budget // 10)
+    room = min(budget // 10, early.replay_frames or budget)
+    values |= {key: min(values[key], room) for key in OPENINGS if key not in given}
     config = Config.parse(values)
     scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
     return Config.parse({**config.model_dump(), **scaled}).with_layout(config.seed)

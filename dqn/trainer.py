@@ -89,7 +89,8 @@ class Trainer(nn.Module):
     def epsilon(self) -> Tensor:
         config = self.config
         left = share_left(self.played, config.epsilon_decay_frames, config.epsilon_decay_frames)
-        return config.epsilon_end + left * (config.epsilon_start - config.epsilon_end)
+        scheduled = config.epsilon_end + left * (config.epsilon_start - config.epsilon_end)
+        return torch.where(self.played < config.random_frames, 1.0, scheduled)
 
     def learning_rate(self) -> Tensor:
         config = self.config

@@ -23,7 +23,7 @@ class TableLearner:
         self.epsilon_end = usual_end if settings.epsilon_end is None else settings.epsilon_end
         open_tiles = int((Maze.from_rows(task.maze.layout).tiles != WALL).sum())
         self.games = settings.games or min(4 * open_tiles, 8_192)
-        frames = settings.frames or 4 * open_tiles * (6 * open_tiles + 600)
+        frames = settings.frames or 4 * open_tiles * (3 * open_tiles + 600)
         self.steps = max(frames // self.games, 1)
         self.arena = task.make_arena(self.games, seed, Stream.TRAINING_GAMES)
         self.dice = Dice(seed, Stream.EXPLORATION)

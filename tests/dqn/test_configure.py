@@ -51,6 +51,7 @@ def test_schedules_scale_with_the_budget_unless_they_are_given():
 
     assert schedules() == (3_000_000, 10_000)
     assert schedules({"frames": "4e4"}) == (30_000, 4_000)
+    assert schedules({"replay_frames": 500}) == (3_000_000, 500)
     assert schedules({"epsilon_decay_frames": 7}, {"frames": 8e6}) == (7, 10_000)
     assert schedules({"epsilon_decay_frames": 7, "frames": 1e6}, {"frames": 2e6}) == (14, 10_000)
 

@@ -8,6 +8,7 @@ from dqn import configure
 from dqn.exploration import EpsilonGreedy
 from dqn.loss import q_learning_loss
 from dqn.replay import Batch
+from dqn.run import make_trainer
 from game.dice import Dice, Stream
 from preprocess.bits import unpack
 from tests.helpers import same, snapshot, ticked, tiny_trainer
@@ -57,11 +58,15 @@ def test_each_game_tosses_its_own_coin_and_random_actions_follow_their_weights()
 
 
 @pytest.mark.parametrize("preset", ["fast-cpu", "fast-gpu"])
-def test_default_exploration_passes_pipes(preset):
-    config = configure.new_config({"preset": preset})
-    arena = config.make_arena(512, 0, Stream.TRAINING_GAMES)
-    explore = EpsilonGreedy(config.random_action_weights, Dice(0, Stream.EXPLORATION))
-    assert sum(arena.step(explore(torch.zeros(512, 2), 1)).point.sum() for _ in range(200)) > 20
+def test_default_exploration_passes_pipes_whatever_the_network_prefers(preset):
+    config = configure.new_config({"preset": preset, "device": "cpu"})
+    trainer = make_trainer(config.model_copy(update={"replay_frames": 10_000}))
+    arena, hugs_the_ceiling = trainer.environment.arena, torch.tensor([[0, 1]] * config.games)
+    pipes = 0
+    for frames in range(0, config.frames // 10, config.games):
+        trainer.played.fill_(frames)
+        pipes += arena.step(trainer.explore(hugs_the_ceiling, trainer.epsilon())).point.sum()
+    assert pipes > 40
 
 
 @pytest.mark.parametrize(("period", "updates"), [(1, 5), (7, 30), (501, 510)])

@@ -50,13 +50,13 @@ def test_frames_per_update_holds_for_any_number_of_games(games, frames_per_updat
     assert trainer.learner.updates == (trainer.frames - 96) / frames_per_update
 
 
-def test_epsilon_falls_over_the_first_half_and_the_rate_over_the_second():
+def test_play_starts_random_then_epsilon_falls_and_then_the_rate():
     trainer = tiny_trainer(epsilon_start=0.5, epsilon_end=0.1, learning_rate=0.01)
     seen = []
-    for frames in 0, 100, 200, 300, 400:
+    for frames in 39, 40, 100, 200, 300, 400:
         trainer.played.fill_(frames)
         seen += [float(trainer.epsilon()), float(trainer.learning_rate())]
-    expected = [0.5, 0.01, 0.3, 0.01, 0.1, 0.01, 0.1, 0.005, 0.1, 0]
+    expected = [1, 0.01, 0.42, 0.01, 0.3, 0.01, 0.1, 0.01, 0.1, 0.005, 0.1, 0]
     assert seen == pytest.approx(expected, abs=1e-4)
 
 
