@@ -1,5 +1,7 @@
 """The command line. Each command is a module with a `main`, imported only when it is called."""
 
+import atexit
+import gc
 import importlib
 import logging
 import sys
@@ -17,6 +19,10 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Importing torch makes a great many objects that stay. Sweeping them for garbage, while they are
+    # made and again at exit, would slow every short command.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     for package in "dqn", "game":
         logging.getLogger(package).setLevel(logging.INFO)
