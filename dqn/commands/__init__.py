@@ -19,7 +19,7 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    # Importing torch makes a great many objects that stay. Sweeping them for garbage, while they are
+    # Importing torch makes very many objects that stay. Sweeping them for garbage, while they are
     # made and again at exit, would slow every short command.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
