@@ -1,6 +1,5 @@
 """The command line. Each command is a module with a `main`, imported only when it is called."""
 
-import atexit
 import gc
 import importlib
 import logging
@@ -19,10 +18,7 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    # Importing torch makes very many objects that stay. Sweeping them for garbage, while they are
-    # made and again at exit, would slow every short command.
-    gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(500_000)  # or much of start-up goes to sweeping torch's objects for garbage
     logging.basicConfig(format="%(message)s")
     for package in "dqn", "game":
         logging.getLogger(package).setLevel(logging.INFO)
