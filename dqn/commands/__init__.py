@@ -39,6 +39,8 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail(str(stop), stop.exit_code)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
+    if "triton" not in sys.modules:  # which prints leak reports unless it is swept
+        gc.freeze()  # spares a short command the second that the last sweeps take at exit
     return 0
 
 
