@@ -1,19 +1,33 @@
-"""Deep Q-learning from pixels. `load_agent` is the way in for other programs."""
+"""Deep Q-learning from pixels. The names here are the way in for other programs."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from game.errors import InputError
+from dqn.siblings import own_packages
+
+with own_packages():
+    from game.errors import InputError
 
 if TYPE_CHECKING:
+    from dqn.adapters.sb3 import SB3VecEnv
+    from dqn.adapters.single import GameEnv
+    from dqn.adapters.vector import VectorGameEnv
+    from dqn.adapters.wrapper import PipelineWrapper
     from dqn.agent import load_agent
 
-__all__ = ["InputError", "load_agent"]
+__all__ = ["GameEnv", "InputError", "PipelineWrapper", "SB3VecEnv", "VectorGameEnv", "load_agent"]
+_HOMES = {
+    "GameEnv": "adapters.single",
+    "PipelineWrapper": "adapters.wrapper",
+    "SB3VecEnv": "adapters.sb3",
+    "VectorGameEnv": "adapters.vector",
+    "load_agent": "agent",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that commands which need no torch do not wait for it.
-    if name == "load_agent":
-        from dqn.agent import load_agent
-
-        return load_agent
-    raise AttributeError(f"module 'dqn' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dqn' has no attribute {name!r}")
+    with own_packages():
+        return getattr(importlib.import_module(f"dqn.{_HOMES[name]}"), name)

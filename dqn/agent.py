@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 import assets
+from dqn.devices import Hardware
 from dqn.network import QNetwork
 from dqn.storage import tensor_file
 from dqn.task import Task
@@ -24,8 +25,15 @@ class Agent:
 
     def __init__(self, task: Task, network: QNetwork) -> None:
         self.task, self.network = task, network.requires_grad_(False)
-        self.stack = torch.zeros(1, STACK_FRAMES, SIZE, ROW_BYTES, dtype=torch.uint8)
+        row = SIZE if task.pipeline.grey else ROW_BYTES
+        self.stack = torch.zeros(1, STACK_FRAMES, SIZE, row, dtype=torch.uint8)
         self.first = torch.ones(1, dtype=torch.bool)
+
+    def network_on(self, hardware: Hardware) -> QNetwork:
+        """A copy of the network, for work in large batches."""
+        network = self.task.make_network(hardware.precision).to(hardware.device)
+        network.load_state_dict(self.network.state_dict())
+        return network
 
     def reset(self) -> None:
         """Forgets the last frames. Call it when a new game starts."""
@@ -54,11 +62,17 @@ def save_agent(path: Path, task: Task, network: QNetwork, trained_frames: int) -
     tensor_file.write(path, "agent", header, network.state_dict())
 
 
+def agent_file(path: Path) -> Path:
+    """A run's folder means its best agent, and a name that nothing here has, a shipped one."""
+    shipped = SHIPPED / f"{path.name}.safetensors"
+    if len(path.parts) == 1 and not path.exists() and shipped.is_file():
+        return shipped
+    return path / BEST_FILE if path.is_dir() else path
+
+
 def load_agent(path: str | PathLike[str] = SHIPPED / "flappy.safetensors") -> Agent:
-    """Opens an agent's file, or the best agent in a run's folder. Raises `InputError`."""
-    path = Path(path)
-    if path.is_dir():
-        path /= BEST_FILE
+    """Opens an agent's file, a run's best agent or a shipped one. Raises `InputError`."""
+    path = agent_file(Path(path))
     header = tensor_file.read_header(path, "agent")
     try:
         task = Task.parse(header.get("task"))

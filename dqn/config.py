@@ -1,7 +1,7 @@
 """Every setting of a training run. The defaults are the CPU recipe for Flappy Bird."""
 
 import math
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -41,8 +41,22 @@ class Config(Task, DeviceSettings):
     """Real rewards in a target before the target network's value takes over."""
     gap_increase: Real = Field(0, ge=0, lt=1)
     """Advantage learning: the best action's lead over the others grows 1 / (1 - this) times."""
+    double: bool = False
+    """Double DQN: the online network picks the next action, and the target network values it."""
+    sarsa: bool = False
+    """Expected Sarsa: targets value the next action as it is played, exploration included."""
+    loss: Literal["squared", "huber"] = "squared"
+    """squared, or huber, which is linear for errors beyond 1."""
+    prioritised: bool = False
+    """Replay transitions more often the larger their last error was."""
+    priority_exponent: Share = 0.6
+    """With priorities, a transition's chance goes as its error to this power."""
+    importance_start: Share = 0.4
+    """With priorities, the importance weights' exponent rises from this to 1 over the budget."""
     target_sync_updates: Count = 20
-    """Updates between copies to the target network."""
+    """Updates between moves of the target network."""
+    target_blend: Real = Field(1, gt=0, le=1)
+    """How far it moves towards the online network: 1 is a hard copy, and less a soft update."""
     learning_rate: Real = Field(5e-4, gt=0, le=1e6)
     """Adam's step size."""
     rate_decay_frames: Frames = 224_000
@@ -64,13 +78,19 @@ class Config(Task, DeviceSettings):
     restock_every_frames: Count = 32_000
     """Frames between refills of the pool of endless mazes."""
     stop_when_solved: bool = False
-    """End before the budget once an evaluation walks a single maze by a shortest path."""
+    """End once an agent walks a single maze by a shortest path, or is proved never to crash."""
+    prove_every_frames: Frames = 0
+    """Frames between proofs, whose crashes a quarter of the games then practise; 0 is never."""
+    prove_after_frames: Frames = 0
+    """No proof before this frame."""
     log_every_frames: Count = 4_000
     """Frames between points on the curves."""
     evaluate_every_frames: Count = 64_000
     """Frames between evaluations."""
     evaluation_frames: Count = 32_000
     """Frames of greedy play in an evaluation, and at most half the budget."""
+    test_frames: Count | None = None
+    """Frames in the test that ends a run; by default six evaluations, or half a small budget."""
     save_every_seconds: Real = Field(30, ge=0)
     """Between saves of the whole run; longer if saving would take over 4% of the time."""
     keep_replay: bool = False
@@ -93,6 +113,10 @@ class Config(Task, DeviceSettings):
     def frames_in_an_evaluation(self) -> int:
         return min(self.evaluation_frames, self.frames // 2)
 
+    @property
+    def frames_in_the_test(self) -> int:
+        return self.test_frames or min(6 * self.evaluation_frames, self.frames // 2)
+
     @model_validator(mode="after")
     def _agrees(self) -> Self:
         fewest = Replay.fewest_rows(self.n_step) * self.games
@@ -108,12 +132,15 @@ class Config(Task, DeviceSettings):
             )
         if self.epsilon_end > self.epsilon_start:
             raise ValueError("epsilon_end is above epsilon_start, but epsilon only falls")
-        if self.stop_when_solved and (self.game != "maze" or self.maze.endless):
-            raise ValueError("stop_when_solved is for a single maze")
+        if self.prove_every_frames and self.game != "flappy":
+            raise ValueError("prove_every_frames is for the game flappy")
+        solvable = self.prove_every_frames or (self.game == "maze" and not self.maze.endless)
+        if self.stop_when_solved and not solvable:
+            raise ValueError("stop_when_solved is for a single maze, or with prove_every_frames")
         if self.pygame_frames and self.observation != "pixels":
             raise ValueError("pygame_frames needs observation = pixels")
         weights = self.random_action_weights
-        if weights and (len(weights) != len(self.actions) or not sum(weights)):
+        if weights and self.actions and (len(weights) != len(self.actions) or not sum(weights)):
             raise ValueError(
                 f"random_action_weights needs a weight for each of {', '.join(self.actions)}, "
                 "and not all 0"

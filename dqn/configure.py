@@ -1,16 +1,16 @@
 """Builds a run's config from its layers: defaults, preset, TOML file, flags."""
 
 import functools
-import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from dqn import devices
 from dqn.config import Config
-from dqn.task import game_of, laid_over
+from dqn.outside.settings import PREFIX
+from dqn.task import GameName, game_of, laid_over
 from game.errors import InputError
 from game.settings import Count, Settings, merged
-from game.text import read_text
+from game.text import read_toml
 
 Layer = dict[str, Any]
 
@@ -22,7 +22,9 @@ CHANGEABLE_AT_RESUME = {
     *SCHEDULES,
     *OPENINGS,
     *devices.DeviceSettings.model_fields,
-    *("frames", "pygame_frames", "batch_size", "discount", "gap_increase"),
+    *("frames", "pygame_frames", "batch_size", "discount", "gap_increase", "test_frames"),
+    *("double", "sarsa", "loss", "priority_exponent", "importance_start", "target_blend"),
+    "prove_after_frames",
     *("learning_rate", "target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
     *("random_action_weights", "restock_every_frames", "stop_when_solved", "log_every_frames"),
     *("evaluate_every_frames", "evaluation_frames", "save_every_seconds", "keep_replay"),
@@ -32,7 +34,7 @@ CHANGEABLE_AT_RESUME = {
 class _Early(devices.DeviceSettings):
     """What must be known, and so checked, before the layers can be put together."""
 
-    game: Literal["flappy", "maze"] | None = None
+    game: GameName | None = None
     preset: str | None = None
     frames: Count | None = None
     replay_frames: Count | None = None
@@ -44,13 +46,6 @@ class _Early(devices.DeviceSettings):
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
-
-
-def read_toml(path: Path) -> Layer:
-    try:
-        return tomllib.loads(read_text(path, most_bytes=2**20))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
 def new_config(*layers: Layer) -> Config:
@@ -70,14 +65,16 @@ def new_config(*layers: Layer) -> Config:
         frames = _Early.of(layer).frames
         values, budget = laid_over(values, layer), frames or budget
         scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
-    room = min(budget // 10, early.replay_frames or budget)
-    values |= {key: min(values[key], room) for key in OPENINGS if key not in given}
+    most = {"warmup_frames": early.replay_frames or budget, "random_frames": budget}
+    values |= {k: min(values[k], budget // 10, most[k]) for k in OPENINGS if k not in given}
     config = Config.parse(values)
     scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
-    return Config.parse({**config.model_dump(), **scaled}).with_layout(config.seed)
+    return Config.parse({**config.with_layout(config.seed).model_dump(), **scaled})
 
 
 def _default_preset(given: Layer, on_gpu: bool) -> str:
+    if given.get("game", "").startswith(PREFIX):
+        return "gym"
     if game_of(given) != "maze":
         return "fast-gpu" if on_gpu else "fast-cpu"
     if isinstance(given.get("maze"), dict) and given["maze"].get("endless"):

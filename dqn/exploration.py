@@ -15,6 +15,7 @@ class EpsilonGreedy(nn.Module):
         super().__init__()
         self.dice = dice
         boundaries = torch.tensor(weights, dtype=torch.float64).cumsum(0)[:-1] / sum(weights)
+        self.chances = nn.Buffer(torch.tensor(weights) / sum(weights), persistent=False)
         self.boundaries = nn.Buffer(boundaries.float(), persistent=False)
 
     def forward(self, q: Tensor, epsilon: Tensor | float) -> Tensor:

@@ -5,8 +5,8 @@ import copy
 import torch
 from torch import Tensor, nn
 
+from dqn import loss
 from dqn.config import Config
-from dqn.loss import q_learning_loss
 from dqn.network import QNetwork
 from dqn.replay import Batch
 
@@ -38,10 +38,19 @@ class Learner(nn.Module):
         networks = self.online, self.target, self.average
         self.triples = list(zip(*(network.parameters() for network in networks), strict=True))
 
-    def update(self, batch: Batch, rate: Tensor) -> Tensor:
+    def errors(self, batch: Batch, random_chances: Tensor | None) -> Tensor:
+        """Each transition's error, [B]. `random_chances` is for a Sarsa target."""
+        with torch.no_grad():
+            target_q = self.target(batch.next_stack)
+            choosing_q = self.online(batch.next_stack) if self.config.double else target_q
+            next_values = loss.next_value(target_q, choosing_q, random_chances)
+        return loss.td_errors(
+            self.online(batch.stack), next_values, batch, self.config.gap_increase
+        )
+
+    def update(self, errors: Tensor, importance: Tensor | float, rate: Tensor) -> Tensor:
         """Takes one step of Adam, and returns the cost before it."""
-        q, next_q = self.online(batch.stack), self.target(batch.next_stack)
-        cost = q_learning_loss(q, next_q, batch, self.config.gap_increase)
+        cost = (importance * loss.costs(errors, self.config.loss)).mean()
         self.optimiser.zero_grad()
         cost.backward()
         self.rate.copy_(rate)
@@ -49,8 +58,8 @@ class Learner(nn.Module):
 
         with torch.no_grad():
             self.updates.add_(1)
-            # A blend by exactly 0 or 1 is a copy that needs no `if`, which a graph could not hold.
-            sync = (self.updates % self.config.target_sync_updates == 0).float()
+            # A blend by 0 changes nothing, and needs no `if`, which a graph could not hold.
+            sync = (self.updates % self.config.target_sync_updates == 0) * self.config.target_blend
             for online, target, average in self.triples:
                 target.lerp_(online, sync)
                 average.lerp_(online, 1 - self.config.average_decay)

@@ -1,13 +1,12 @@
 """The training loop: ticks, and between them logging, evaluating and saving."""
 
 import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import psutil
 import torch
@@ -15,6 +14,8 @@ from tqdm import tqdm
 
 from dqn.agent import BEST_FILE, FINAL_FILE, save_agent
 from dqn.evaluation import Skill, evaluate
+from dqn.progress import progress_bar
+from dqn.proof.walk import Walk
 from dqn.shell import command
 from dqn.storage import run_folder
 from dqn.storage.metrics import MetricsLog
@@ -24,6 +25,7 @@ from game.dice import Stream
 from game.errors import InputError, Stopped
 
 MOST_TIME_SPENT_SAVING = 0.04
+ENOUGH_CRASHES = 200  # to practise on; a proof in training stops there
 
 
 class Loop:
@@ -32,7 +34,6 @@ class Loop:
     def __init__(self, trainer: Trainer, folder: Path, record: Record) -> None:
         self.trainer, self.folder, self.record = trainer, folder, record
         self.config = record.config
-        self.best_floor, self.solved = record.best_floor, record.solved
         self.metrics = MetricsLog(folder, trainer.frames, record.metrics_bytes)
         self.started = time.monotonic() - record.seconds
         self.lap = time.monotonic(), trainer.frames
@@ -40,21 +41,26 @@ class Loop:
 
     @property
     def finished(self) -> bool:
-        return self.trainer.budget_spent or (self.solved and self.config.stop_when_solved)
+        spent = self.trainer.budget_spent and not self._proof_is_due
+        return spent or (self.record.solved and self.config.stop_when_solved)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
 
     def run(self, save_first: bool = False) -> Self:
         trainer, config = self.trainer, self.config
-        with closing(self.metrics), caught_signals() as signals, self._progress_bar() as bar:
+        bar = progress_bar(initial=trainer.frames, total=config.frames, unit=" frames")
+        with closing(self.metrics), caught_signals() as signals, bar:
+            (self.folder / run_folder.TEST_FILE).unlink(missing_ok=True)  # it marks a finished run
             if save_first:
                 self._save()
             run_folder.write_config(self.folder, self.record)
             while not self.finished:
-                trainer.tick()
-                bar.update(config.tick_frames)
-                if trainer.budget_spent or trainer.reached(config.evaluate_every_frames):
-                    bar.set_postfix_str(self._evaluate_and_log().headline, refresh=False)
-                elif trainer.reached(config.log_every_frames):
-                    self._log(self._training_curves())
+                if self._proof_is_due:
+                    self._prove(bar, signals)
+                else:
+                    self._tick(bar)
 
                 if self.finished:
                     self._save()
@@ -67,16 +73,57 @@ class Loop:
                     self._save()
         return self
 
+    def _tick(self, bar: "tqdm[Any]") -> None:
+        trainer, config = self.trainer, self.config
+        trainer.tick()
+        bar.update(config.tick_frames)
+        if trainer.budget_spent or trainer.reached(config.evaluate_every_frames):
+            bar.set_postfix_str(self._evaluate_and_log().headline, refresh=False)
+        elif trainer.reached(config.log_every_frames):
+            self._log(self._training_curves())
+
+    @property
+    def _proof_is_due(self) -> bool:
+        trainer, every = self.trainer, self.config.prove_every_frames
+        return (
+            every > 0
+            and trainer.frames > self.record.proofs_to_frame
+            and trainer.frames >= self.config.prove_after_frames
+            and (trainer.reached(every) or trainer.budget_spent)
+        )
+
+    def _prove(self, bar: "tqdm[Any]", signals: list[int]) -> None:
+        """A signal cuts it short, and a resume then starts it again."""
+        trainer = self.trainer
+        network = self.config.make_network().to(trainer.device)
+        network.load_state_dict(trainer.learner.average.state_dict())
+        walk = Walk(self.config, network)
+        for states in walk.run(most_crashes=ENOUGH_CRASHES):
+            bar.set_postfix_str(f"proving: {states:,} states, {len(walk.crashes)} crashes", False)
+            bar.update(0)
+            if signals:
+                return
+        if walk.proved:
+            self._save_agent(BEST_FILE)
+        elif walk.crashes and trainer.drills:
+            trainer.drills.add(walk)
+        progress = {"solved": walk.proved, "proofs_to_frame": trainer.frames}
+        self.record = self.record.model_copy(update=progress)
+        counts = {"proof/states": walk.states, "proof/crashes": len(walk.crashes)}
+        self.metrics.write(trainer.frames, {**counts, "speed/seconds": self.seconds}, {})
+        self.lap = time.monotonic(), trainer.frames
+
     def _evaluate_and_log(self) -> Skill:
         config, curves = self.config, self._training_curves()
         network, frames = self.trainer.learner.average, config.frames_in_an_evaluation
         skill = evaluate(network, config, frames, config.seed, Stream.SELECTION_GAMES)
         # Evaluations are short, and the highest of many is mostly luck. So the newest agent is the
         # best unless an earlier one has been shown, with confidence, to be better.
-        if skill.estimate >= self.best_floor:
+        floor = skill.floor if self.record.best_floor is None else self.record.best_floor
+        if skill.estimate >= floor:
             self._save_agent(BEST_FILE)
-            self.best_floor = max(skill.floor, self.best_floor)
-        self.solved = skill.perfect
+        progress = {"best_floor": max(floor, skill.floor), "solved": skill.perfect}
+        self.record = self.record.model_copy(update=progress)
         self._log(curves | {f"skill/{name}": value for name, value in skill.curves.items()})
         return skill
 
@@ -88,7 +135,7 @@ class Loop:
             "train/epsilon": float(trainer.epsilon()),
             "train/learning_rate": float(trainer.learning_rate()),
             "speed/frames_per_second": (trainer.frames - frames_then) / max(now - then, 1e-9),
-            "speed/seconds": now - self.started,
+            "speed/seconds": self.seconds,
             "speed/memory_mb": psutil.Process().memory_info().rss / 1e6,
         }
 
@@ -105,12 +152,7 @@ class Loop:
     def _save(self) -> None:
         self._require_finite()
         trainer, began = self.trainer, time.monotonic()
-        progress = {
-            "seconds": began - self.started,
-            "metrics_bytes": self.metrics.sync(),
-            "best_floor": self.best_floor,
-            "solved": self.solved,
-        }
+        progress = {"seconds": self.seconds, "metrics_bytes": self.metrics.sync()}
         if self.finished:
             self._save_agent(FINAL_FILE)  # before the state that says it exists
         spent = self.finished and not self.config.keep_replay
@@ -132,24 +174,12 @@ class Loop:
                 f"the last good save is kept, so try: {resume}"
             )
 
-    def _progress_bar(self) -> "tqdm[None]":
-        return tqdm(  # type: ignore[return-value]
-            initial=self.trainer.frames,
-            total=self.config.frames,
-            unit=" frames",
-            unit_scale=True,
-            dynamic_ncols=True,
-            smoothing=0,  # the mean speed, so that the time left allows for evaluations
-            mininterval=0.2 if sys.stderr.isatty() else 15,
-            maxinterval=60,
-        )
-
 
 @contextmanager
 def caught_signals() -> Iterator[list[int]]:
-    """Collects Ctrl-C, SIGTERM and a hang-up, so that the loop can stop between two ticks."""
+    """Collects Ctrl-C, SIGTERM, a hang-up and Slurm's warning, to stop between two ticks."""
     caught: list[int] = []
-    numbers = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    numbers = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR2")]
     on_main_thread = threading.current_thread() is threading.main_thread()
     earlier = {
         number: signal.signal(number, lambda received, _: caught.append(received))

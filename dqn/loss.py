@@ -1,20 +1,40 @@
-"""The cost that training lowers."""
+"""The cost that training lowers: n-step Q-learning (Mnih et al. 2015), and its variants."""
 
+from typing import Literal
+
+import torch
 from torch import Tensor
 
 from dqn.replay import Batch
 
 
-def q_learning_loss(
-    q: Tensor, next_target_q: Tensor, batch: Batch, gap_increase: float = 0
-) -> Tensor:
-    """The mean squared error of n-step Q-learning (Mnih et al. 2015; Sutton and Barto, ch. 7).
+def next_value(target_q: Tensor, choosing_q: Tensor, random_chances: Tensor | None) -> Tensor:
+    """What each next state is worth, [B], from the target network's values [B, actions].
 
-    `q` is the online network's view of `batch.stack`, and `next_target_q` the target network's
-    view of `batch.next_stack`, each [B, actions]. `gap_increase` lowers the target of a worse
-    action by a share of how much worse it is: advantage learning (Bellemare et al. 2016).
+    The best action is picked by `choosing_q`: the same values in plain DQN, and the online
+    network's in Double DQN (van Hasselt et al. 2016). Given the chance of playing each action at
+    random, the value is that of the exploring policy: Expected Sarsa (van Seijen et al. 2009).
+    """
+    best = target_q.gather(1, choosing_q.argmax(dim=1, keepdim=True))
+    if random_chances is None:
+        return best[:, 0]
+    return best[:, 0] - ((best - target_q) * random_chances).sum(dim=1)
+
+
+def td_errors(q: Tensor, next_values: Tensor, batch: Batch, gap_increase: float = 0) -> Tensor:
+    """How far the played actions' values, among `q` [B, actions], lie above their targets.
+
+    `gap_increase` lowers the target of a worse action by a share of how much worse it is:
+    advantage learning (Bellemare et al. 2016).
     """
     played = q.gather(1, batch.action[:, None]).squeeze(1)
-    target = batch.reward + batch.discount * next_target_q.amax(dim=1)
+    target = batch.reward + batch.discount * next_values
     target = target - gap_increase * (q.amax(dim=1) - played)
-    return (played - target.detach()).square().mean()
+    return played - target.detach()
+
+
+def costs(errors: Tensor, loss: Literal["squared", "huber"]) -> Tensor:
+    """Huber's is doubled, so that the two are equal for errors up to 1 and their curves compare."""
+    if loss == "squared":
+        return errors.square()
+    return torch.where(errors.abs() <= 1, errors.square(), 2 * errors.abs() - 1)

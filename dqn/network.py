@@ -7,8 +7,9 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dqn import patches
 from game.settings import Real, Settings, Whole
-from preprocess.bits import STACK_FRAMES, Unpack
+from preprocess.bits import STACK_FRAMES, Shades, Unpack
 
 
 class NetworkSettings(Settings):
@@ -43,24 +44,30 @@ class Linear(nn.Linear):
 
 
 class PixelFeatures(nn.Module):
-    """The paper's three convolutions, over packed stacks: uint8 [N, 4, 80, 10]."""
+    """The paper's three convolutions, over uint8 stacks: packed [N, 4, 80, 10], or grey."""
 
     size = 5 * 5 * 64
 
-    def __init__(self, lit_value: float, precision: torch.dtype) -> None:
+    def __init__(self, lit_value: float, precision: torch.dtype, grey: bool) -> None:
         super().__init__()
-        self.unpack = Unpack(lit_value, precision)
+        self.unpack: nn.Module = (Shades if grey else Unpack)(lit_value, precision)
         self.conv1 = Conv(STACK_FRAMES, 32, kernel_size=8, stride=4, padding=2)
         self.conv2 = Conv(32, 64, kernel_size=4, stride=2, padding=1)
         self.conv3 = Conv(64, 64, kernel_size=3, stride=1, padding=1)
         self.to(memory_format=torch.channels_last)
 
     def forward(self, stacks: Tensor) -> Tensor:
-        # Pooling before the ReLU gives the same result as after it, for a quarter of the ReLUs.
-        x = functional.max_pool2d(self.conv1(self.unpack(stacks)), 2).relu()  # [N, 32, 10, 10]
+        x = self.first_layer(stacks)  # [N, 32, 10, 10]
         x = self.conv2(x).relu()  # [N, 64, 5, 5]
         x = self.conv3(x).relu()  # [N, 64, 5, 5]
         return x.permute(0, 2, 3, 1).flatten(1)  # the order that is already in memory
+
+    def first_layer(self, stacks: Tensor) -> Tensor:
+        unpack = self.unpack
+        if isinstance(unpack, Unpack) and stacks.is_cpu and len(stacks) >= patches.FEWEST_STACKS:
+            return patches.pooled_convolution(stacks, unpack.values, *self.conv1.parameters())
+        # Pooling before the ReLU gives the same result as after it, for a quarter of the ReLUs.
+        return functional.max_pool2d(self.conv1(unpack(stacks)), 2).relu()
 
 
 class CoordinateFeatures(nn.Module):
@@ -95,7 +102,7 @@ class QNetwork(nn.Module):
     def forward(self, stacks: Tensor) -> Tensor:
         """Q-values, float32 [N, actions]."""
         # float32 from here on: two actions' values often differ by less than bfloat16 resolves.
-        x = self.hidden(self.features(stacks)).float()
+        x = self.hidden(self.features(stacks)).to(self.head.weight.dtype)
         out = self.head(self.norm(x).relu())
         if not self.settings.dueling:
             return out

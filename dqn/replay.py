@@ -53,10 +53,12 @@ class Replay(nn.Module):
         """Enough for two whole transitions in a row, of which one at least can be sampled."""
         return HISTORY + n_step + 2
 
-    def add(self, action: Tensor, step: Step, frames: Tensor) -> None:
-        """Stores the actions that all games played, and what came of them."""
+    def add(self, action: Tensor, step: Step, frames: Tensor, weight: Tensor | int = 1) -> None:
+        """Stores what all games played and what came of it, to be drawn with this `weight`."""
         row = self.added % self.rows
-        age = (self.age[(row - 1) % self.rows][0] + 1).clamp(max=HISTORY) * ~step.first
+        before = (row - 1) % self.rows
+        age = (self.age[before][0] + 1).clamp(max=HISTORY) * ~step.first
+        self.last.index_copy_(0, before, self.last[before] | step.first)  # if it was cut off
         for stored, new in (
             (self.frames, frames),
             (self.action, action),
@@ -71,13 +73,9 @@ class Replay(nn.Module):
         ripe = self.added - self.n_step
         ripe_row, stale_row = ripe % self.rows, (row + HISTORY) % self.rows
         usable = ~self.last[ripe_row] & (self.age[ripe_row] <= ripe)
-        weights = torch.cat([usable, torch.zeros_like(usable)])
+        weights = torch.cat([usable, torch.zeros_like(usable)]) * weight
         self.sampler.set_rows(torch.cat([ripe_row, stale_row]), weights)
         self.added.add_(1)
-
-    def sample(self, draws: Tensor) -> Batch:
-        """One transition for each random draw, uniformly."""
-        return self.transitions(*self.sampler.pick(draws))
 
     def transitions(self, row: Tensor, game: Tensor) -> Batch:
         """The transitions that start at the given slots."""

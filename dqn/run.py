@@ -8,7 +8,9 @@ import torch
 from dqn import configure, devices
 from dqn.agent import load_agent
 from dqn.config import Config
+from dqn.final_test import final_test
 from dqn.loop import Loop
+from dqn.outside.sight import require_visible
 from dqn.replay import Replay
 from dqn.storage import run_folder, tensor_file
 from dqn.storage.run_folder import Record
@@ -23,6 +25,8 @@ def start(config: Config, folder: Path | None = None, init_from: Path | None = N
     """Trains a new run to the end of its budget."""
     if folder:
         run_folder.refuse_if_used(folder)
+    if config.kind == "gym":
+        require_visible(config, folder or Path())
     weights = _starting_weights(init_from, config) if init_from else None
     trainer = make_trainer(config)
     if weights:
@@ -34,7 +38,7 @@ def start(config: Config, folder: Path | None = None, init_from: Path | None = N
         log.info("Run: %s", folder)
         record = Record(config=config)
         run_folder.write_state(folder, record, trainer.state_without_replay())
-        return Loop(trainer, folder, record).run()
+        return _tested(Loop(trainer, folder, record).run())
 
 
 def resume(folder: Path, *layers: configure.Layer) -> Loop:
@@ -44,7 +48,7 @@ def resume(folder: Path, *layers: configure.Layer) -> Loop:
         record = run_folder.read_record(folder)
         config = configure.resumed_config(record.config, *layers)
         if record.solved and config.stop_when_solved and config.frames > record.config.frames:
-            raise InputError("this run has solved its maze; to go on, add --no-stop-when-solved")
+            raise InputError("this run has solved its game; to go on, add --no-stop-when-solved")
         trainer = make_trainer(config)
         path = folder / run_folder.STATE_FILE
         state = tensor_file.read_tensors(path)
@@ -64,7 +68,12 @@ def resume(folder: Path, *layers: configure.Layer) -> Loop:
         for change in changes:
             log.info(change)
         record = record.model_copy(update={"config": config, "changes": record.changes + changes})
-        return Loop(trainer, folder, record).run(save_first=bool(changes))
+        return _tested(Loop(trainer, folder, record).run(save_first=bool(changes)))
+
+
+def _tested(loop: Loop) -> Loop:
+    run_folder.write_test(loop.folder, final_test(loop.folder, loop.config, loop.trainer.hardware))
+    return loop
 
 
 def make_trainer(config: Config) -> Trainer:
@@ -73,7 +82,7 @@ def make_trainer(config: Config) -> Trainer:
     if config.device == "auto" and (hint := devices.unused_card_hint()):
         log.warning("Training on the CPU, though %s", hint)
 
-    arena = config.make_arena(config.games, config.seed, Stream.TRAINING_GAMES)
+    arena = config.make_games(config.games, config.seed, Stream.TRAINING_GAMES)
     environment = config.make_environment(arena, config.pygame_frames)
     with torch.device("meta"):  # has shapes, but takes no memory
         replay = Replay(config.replay_rows, environment.frames, config.n_step, config.discount)

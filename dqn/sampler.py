@@ -1,7 +1,17 @@
 """Draws slots of a table in proportion to whole-number weights."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
+
+
+class Slots(NamedTuple):
+    """B slots that were drawn, and their weights. Each tensor is [B]."""
+
+    row: Tensor
+    column: Tensor
+    weight: Tensor
 
 
 class Sampler(nn.Module):
@@ -20,10 +30,17 @@ class Sampler(nn.Module):
         self.weights.index_copy_(0, rows, weights.int())
         self.row_totals.index_copy_(0, rows, weights.sum(dim=1))
 
-    def pick(self, draws: Tensor) -> tuple[Tensor, Tensor]:
-        """A row and a column, each int64 [B], for each of B random draws."""
+    def set_slots(self, slots: Slots, weights: Tensor) -> None:
+        """A slot that was drawn twice takes the higher of its new weights."""
+        index = slots.row * self.weights.shape[1] + slots.column
+        self.weights.view(-1).scatter_reduce_(0, index, weights.int(), "amax", include_self=False)
+        self.row_totals.index_copy_(0, slots.row, self.weights[slots.row].sum(dim=1))
+
+    def pick(self, draws: Tensor) -> Slots:
+        """A slot for each of B random draws."""
         row_ends = self.row_totals.cumsum(dim=0)
         ticket = draws % row_ends[-1:]
         row = torch.searchsorted(row_ends, ticket, right=True)
         within_row = ticket - (row_ends[row] - self.row_totals[row])
-        return row, (self.weights[row].cumsum(dim=1) <= within_row[:, None]).sum(dim=1)
+        column = (self.weights[row].cumsum(dim=1) <= within_row[:, None]).sum(dim=1)
+        return Slots(row, column, self.weights[row, column])

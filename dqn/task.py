@@ -1,14 +1,16 @@
 """What an agent plays and how it sees: the settings that travel in its file."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import torch
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from dqn.environment import Environment
 from dqn.network import CoordinateFeatures, NetworkSettings, PixelFeatures, QNetwork
-from game.arena import Arena
+from dqn.outside.arena import OutsideArena
+from dqn.outside.settings import PREFIX, GymSettings
+from game.arena import Arena, Games
 from game.contract import Game
 from game.dice import Dice, Stream
 from game.errors import InputError
@@ -19,34 +21,55 @@ from game.maze.settings import MazeSettings, MazeSource
 from game.settings import Settings, merged
 from preprocess.coordinates import CoordinateFrames
 from preprocess.fast import FastFrames
-from preprocess.pipeline import Pipeline, PygameFrames
+from preprocess.pipeline import PictureFrames, Pipeline, PygameFrames
+
+SECTIONS = "flappy", "maze", "gym"  # each holds the settings of one kind of game
+
+
+def _names_a_game(name: str) -> str:
+    if name not in ("flappy", "maze") and not (name.startswith(PREFIX) and name != PREFIX):
+        raise ValueError(f"should be flappy, maze or gym:ID, not {name!r:.60}")
+    return name
+
+
+GameName = Annotated[str, AfterValidator(_names_a_game)]
 
 
 class Task(Settings):
-    game: Literal["flappy", "maze"] = "flappy"
-    """flappy or maze."""
+    game: GameName = "flappy"
+    """flappy, maze, or an outside game: gym:ID, or gym:PACKAGE:ID if a package provides it."""
     observation: Literal["pixels", "coordinates"] = "pixels"
     """pixels, or the player's coordinates in a single maze."""
     flappy: FlappySettings = FlappySettings()
     maze: MazeSettings = MazeSettings()
+    gym: GymSettings = GymSettings()
     pipeline: Pipeline = Pipeline()
     network: NetworkSettings = NetworkSettings()
 
     @model_validator(mode="after")
     def _is_one_game(self) -> Self:
-        other = "flappy" if self.game == "maze" else "maze"
-        for key in getattr(self, other).differences(Task.model_fields[other].default):
-            raise ValueError(f"{other}.{key} is set, but the game is {self.game}")
+        for other in (section for section in SECTIONS if section != self.kind):
+            for key in getattr(self, other).differences(Task.model_fields[other].default):
+                raise ValueError(f"{other}.{key} is set, but the game is {self.game}")
         if self.observation == "coordinates" and (self.game != "maze" or self.maze.endless):
             raise ValueError("observation = coordinates is for a single maze")
         return self
 
     @property
+    def kind(self) -> str:
+        """One of SECTIONS."""
+        return self.game.partition(":")[0]
+
+    @property
     def actions(self) -> tuple[str, ...]:
+        if self.kind == "gym":
+            return tuple(f"action_{number}" for number in range(self.gym.action_count))
         return MazeGame.actions if self.game == "maze" else Flappy.actions
 
     @property
     def screen(self) -> tuple[int, int]:
+        if self.kind == "gym":
+            return self.gym.picture_size[0], self.gym.picture_size[1]
         return MazeGame.screen if self.game == "maze" else self.flappy.screen
 
     def require_game(self, game: str, source: Path) -> None:
@@ -57,9 +80,16 @@ class Task(Settings):
         """A stored task must hold its maze, and never send us to read some other file."""
         if self.game == "maze" and not (self.maze.layout or self.maze.endless):
             raise InputError("the maze has no layout")
+        if self.kind == "gym" and not (self.actions and len(self.gym.picture_size) == 2):
+            raise InputError("the outside game has no action_count or picture_size")
 
     def with_layout(self, seed: int) -> Self:
-        """Reads or generates the maze, if there is one that is only named so far."""
+        """Reads or generates the maze, if there is one that is only named so far.
+
+        An outside game is asked for its actions and the size of its picture.
+        """
+        if self.kind == "gym":
+            return self.model_copy(update={"gym": self.gym.measured(self.game)})
         if self.game != "maze":
             return self
         return self.model_copy(update={"maze": self.maze.with_layout(seed)})
@@ -79,21 +109,36 @@ class Task(Settings):
 
     def make_arena(self, games: int, seed: int, stream: Stream) -> Arena[Any]:
         game: Game[Any] = (
-            MazeGame(self.maze, games, seed, stream) if self.game == "maze" else Flappy(self.flappy)
+            MazeGame(self.maze, games, seed, stream)
+            if self.game == "maze"
+            else Flappy(self.flappy, practice=stream == Stream.TRAINING_GAMES)
         )
         return Arena(game, games, Dice(seed, stream))
 
-    def make_environment(self, arena: Arena[Any], through_pygame: bool = False) -> Environment:
+    def make_outside_arena(self, games: int, seed: int, stream: Stream) -> OutsideArena:
+        return OutsideArena(self.game, self.gym, games, Dice(seed, stream))
+
+    def make_games(self, games: int, seed: int, stream: Stream) -> Games:
+        make = self.make_outside_arena if self.kind == "gym" else self.make_arena
+        return make(games, seed, stream)
+
+    def make_environment(self, arena: Games, through_pygame: bool = False) -> Environment:
+        if isinstance(arena, OutsideArena):
+            return Environment(arena, PictureFrames(self.pipeline), lambda: arena.pictures)
+        assert isinstance(arena, Arena)
         if self.observation == "coordinates":
             return Environment(arena, CoordinateFrames(), lambda: arena.state)
-        frames = PygameFrames if through_pygame else FastFrames
-        observe = frames(arena.game.screen, arena.game.sheets, self.pipeline)
-        return Environment(arena, observe, arena.scene)
+        return Environment(arena, self.make_frames(arena.game, through_pygame), arena.scene)
+
+    def make_frames(self, game: Game[Any], through_pygame: bool = False) -> torch.nn.Module:
+        """Turns scenes into frames. The fast path neither crops nor knows shades."""
+        is_slow = through_pygame or self.pipeline.grey or self.pipeline.crop
+        return (PygameFrames if is_slow else FastFrames)(game.screen, game.sheets, self.pipeline)
 
     def make_network(self, precision: torch.dtype = torch.float32) -> QNetwork:
         with torch.random.fork_rng(devices=[]):  # leaves a calling program's random numbers alone
             features = (
-                PixelFeatures(self.network.lit_value, precision)
+                PixelFeatures(self.network.lit_value, precision, self.pipeline.grey)
                 if self.observation == "pixels"
                 else CoordinateFeatures(*self.maze.shape)
             )
@@ -101,7 +146,7 @@ class Task(Settings):
 
     def task_values(self) -> dict[str, Any]:
         """These settings as plain values, without a subclass's or the other game's."""
-        keys = {"game", "observation", self.game, "pipeline", "network"}
+        keys = {"game", "observation", self.kind, "pipeline", "network"}
         return self.model_dump(mode="json", include=keys, exclude_none=True)
 
 

@@ -12,6 +12,8 @@ from dqn.environment import Environment
 from dqn.exploration import EpsilonGreedy
 from dqn.learner import Learner
 from dqn.meters import Meters
+from dqn.priorities import Priorities, importance
+from dqn.proof.drills import Drills
 from dqn.replay import Replay
 from game.dice import Dice, Stream
 
@@ -25,7 +27,7 @@ class Trainer(nn.Module):
 
     def __init__(self, config: Config, environment: Environment, hardware: Hardware) -> None:
         super().__init__()
-        self.config, self.device = config, hardware.device
+        self.config, self.hardware, self.device = config, hardware, hardware.device
         self.environment = environment
         network = config.make_network(hardware.precision)
         network.initialise(config.seed)
@@ -34,9 +36,12 @@ class Trainer(nn.Module):
             self.replay = Replay(
                 config.replay_rows, environment.frames, config.n_step, config.discount
             )
+        self.priorities = Priorities(config.priority_exponent) if config.prioritised else None
         self.replay_dice = Dice(config.seed, Stream.REPLAY)
         weights = config.random_action_weights or [1.0] * len(config.actions)
         self.explore = EpsilonGreedy(weights, Dice(config.seed, Stream.EXPLORATION))
+        drill_dice = Dice(config.seed, Stream.DRILLS)
+        self.drills = Drills(environment, drill_dice) if config.prove_every_frames else None
         self.meters = Meters(config.actions)
         self.played = nn.Buffer(torch.zeros((), dtype=torch.int64))  # frames
         self.action = nn.Buffer(torch.zeros(config.games, dtype=torch.int64), persistent=False)
@@ -63,8 +68,7 @@ class Trainer(nn.Module):
         self.frames += self.config.tick_frames
         self.replay_rows_added += self.steps_per_tick
         if self.reached(self.config.restock_every_frames):
-            arena = self.environment.arena
-            arena.game.restock(arena.state)
+            self.environment.arena.restock()
 
     def reached(self, every_frames: int) -> bool:
         """Whether the last tick reached a multiple of `every_frames`."""
@@ -78,13 +82,24 @@ class Trainer(nn.Module):
 
     def step(self) -> None:
         step = self.environment.step(self.action)
-        self.replay.add(self.action, step, self.environment.frames)
+        if self.drills:
+            self.drills(self.environment, step)
+        weight = self.priorities.highest if self.priorities else 1
+        self.replay.add(self.action, step, self.environment.frames, weight)
         self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
         self.played.add_(self.config.games)
 
     def learn(self) -> None:
-        batch = self.replay.sample(self.replay_dice.roll(self.config.batch_size))
-        self.meters.add_update(self.learner.update(batch, self.learning_rate()))
+        config, sampler = self.config, self.replay.sampler
+        slots = sampler.pick(self.replay_dice.roll(config.batch_size))
+        batch = self.replay.transitions(slots.row, slots.column)
+        random_chances = self.epsilon() * self.explore.chances if config.sarsa else None
+        errors = self.learner.errors(batch, random_chances)
+        weights: Tensor | float = 1
+        if self.priorities:
+            sampler.set_slots(slots, self.priorities(errors.detach()))
+            weights = importance(slots, self.importance_exponent())
+        self.meters.add_update(self.learner.update(errors, weights, self.learning_rate()))
 
     def epsilon(self) -> Tensor:
         config = self.config
@@ -96,6 +111,10 @@ class Trainer(nn.Module):
         config = self.config
         left = share_left(self.played - 1, config.frames, config.rate_decay_frames)
         return left * config.learning_rate
+
+    def importance_exponent(self) -> Tensor:
+        left = share_left(self.played, self.config.frames, self.config.frames)
+        return 1 - left * (1 - self.config.importance_start)
 
     def state_without_replay(self) -> dict[str, Tensor]:
         state = self.state_dict()
@@ -116,7 +135,7 @@ class Trainer(nn.Module):
             for _ in range(self.updates_per_tick):
                 learn()
 
-        if not self.config.pygame_frames:
+        if not self.environment.needs_host:
             return captured(tick, self.device)
         act, learn = captured(act, self.device), captured(learn, self.device)  # the host steps
         return tick

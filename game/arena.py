@@ -1,12 +1,13 @@
 """N games in flight, each starting again when it ends."""
 
+from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from game.contract import Game, State
-from game.dice import Dice
+from game.dice import Dice, Stream
 from game.scene import Scene
 
 
@@ -20,22 +21,40 @@ class Step(NamedTuple):
     first: Tensor  # bool [N]: this step began an episode; it ignored the action and paid nothing
 
 
-class Arena(nn.Module, Generic[State]):
+class Games(nn.Module, ABC):
     """A game restarts on the step after its last frame, so that frame is seen like any other.
 
     All games begin as if they had just ended: the first step starts them.
     """
 
-    def __init__(self, game: Game[State], count: int, dice: Dice) -> None:
+    def __init__(self, count: int, dice: Dice, score_type: torch.dtype, saved: bool) -> None:
         super().__init__()
-        self.game, self.count, self.dice = game, count, dice
+        self.count, self.dice = count, dice
+        self.ended = nn.Buffer(torch.ones(count, dtype=torch.bool), persistent=saved)
+        self.score = nn.Buffer(torch.zeros(count, dtype=score_type), persistent=saved)
+
+    @abstractmethod
+    def step(self, action: Tensor) -> Step:
+        """Plays int64 [N] actions."""
+
+    def restock(self) -> None:
+        """Host work between ticks. Most games have none."""
+
+    def close(self) -> None:
+        """Frees whatever the games hold. Ours hold nothing."""
+
+
+class Arena(Games, Generic[State]):
+    """Games under our own rules, their state changed in place. The score counts points."""
+
+    def __init__(self, game: Game[State], count: int, dice: Dice) -> None:
+        super().__init__(count, dice, score_type=torch.int64, saved=True)
+        self.game = game
         state = game.start(torch.zeros(count, game.draw_count, dtype=torch.int64))
         self.state_type = type(state)
         self.fields: tuple[str, ...] = state._fields  # type: ignore[attr-defined]
         for name, tensor in zip(self.fields, state, strict=True):
             self.register_buffer(name, tensor.clone(memory_format=torch.contiguous_format))
-        self.ended = nn.Buffer(torch.ones(count, dtype=torch.bool))
-        self.score = nn.Buffer(torch.zeros(count, dtype=torch.int64))  # points in this episode
 
     @property
     def state(self) -> State:
@@ -45,14 +64,31 @@ class Arena(nn.Module, Generic[State]):
         return self.game.scene(self.state)
 
     def step(self, action: Tensor) -> Step:
-        """Plays int64 [N] actions, changing the state in place."""
         state, draws = self.state, self.dice.roll(self.count, self.game.draw_count)
         stepped, outcome = self.game.step(state, action, draws)
         first, playing = self.ended.clone(), ~self.ended
-        for kept, new, moved in zip(state, self.game.start(draws), stepped, strict=True):
-            kept.copy_(torch.where(first.view(-1, *[1] * (kept.dim() - 1)), new, moved))
+        self.put(first, self.game.start(draws), stepped)
         point, terminal = outcome.point & playing, outcome.terminal & playing
         last = terminal | (outcome.timeout & playing)
         self.ended.copy_(last)
         self.score.mul_(playing).add_(point)
         return Step(outcome.reward * playing, point, terminal, last, first)
+
+    def put(self, which: Tensor, state: State, otherwise: State) -> None:
+        for kept, new, other in zip(self.state, state, otherwise, strict=True):
+            kept.copy_(torch.where(which.view(-1, *[1] * (kept.dim() - 1)), new, other))
+
+    def restart(self, which: Tensor) -> None:
+        """Starts some games, bool [N], without a step."""
+        draws = self.dice.roll(self.count, self.game.draw_count)
+        self.put(which, self.game.start(draws), self.state)
+        self.ended.logical_and_(~which)
+        self.score.mul_(~which)
+
+    def reseed(self, seed: int, stream: Stream) -> None:
+        """Makes the games that start from now on depend on this seed alone."""
+        self.dice.load_state_dict(Dice(seed, stream).state_dict())
+        self.game.reseed(seed)
+
+    def restock(self) -> None:
+        self.game.restock(self.state)

@@ -45,3 +45,6 @@ class Game(nn.Module, ABC, Generic[State]):
 
     def restock(self, state: State) -> None:
         """Host work between ticks, such as making new levels. Most games have none."""
+
+    def reseed(self, seed: int) -> None:
+        """Makes anew whatever levels the game keeps ready. Most games have none."""

@@ -24,6 +24,7 @@ class Stream(IntEnum):
     TEST_GAMES = 2
     EXPLORATION = 3
     REPLAY = 4
+    DRILLS = 5
 
 
 class Dice(nn.Module):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import cv2
 import numpy as np
 import pygame
 from numpy.typing import NDArray
@@ -48,5 +49,6 @@ def to_surface(rgba: NDArray[np.uint8]) -> pygame.Surface:
 
 
 def to_rgb(surface: pygame.Surface) -> RGB:
-    pixels = np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8)
-    return pixels.reshape(surface.get_height(), surface.get_width(), 3)
+    """A new array, from a 32-bit surface."""
+    pixels = np.asarray(surface.get_view("2")).T[..., None].view(np.uint8)
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGB))

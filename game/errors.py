@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Bad input or surroundings. The message is one line that names the cause."""
 
 
+class Failed(Exception):
+    """The input was good, but some of the work could not be done."""
+
+
 class Stopped(Exception):
     """A signal ended the run early, and it was saved."""
 

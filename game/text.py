@@ -1,7 +1,9 @@
 """Reads the text files that users write."""
 
 import json
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from game.errors import InputError
 
@@ -14,3 +16,10 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"{path} is larger than the limit of {most_bytes:,} bytes")
     text = data.decode(json.detect_encoding(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, most_bytes=2**20))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -1,5 +1,7 @@
 """Frames travel and are stored eight pixels to a byte, and are unpacked only for the network."""
 
+import functools
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -11,12 +13,38 @@ STACK_FRAMES = 4
 
 
 def pack(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """[..., 80] zeros and ones to [..., 10] bytes, the leftmost pixel in the lowest bit."""
+    """[..., 80] pixels, lit unless 0, to [..., 10] bytes, the leftmost pixel in the lowest bit."""
     return np.packbits(pixels, axis=-1, bitorder="little")
 
 
 def unpack(packed: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.unpackbits(packed, axis=-1, bitorder="little")
+
+
+def images_of(frames: Tensor) -> Tensor:
+    """Frames as they are stored, packed or grey, to new uint8 images [..., 80, 80] of 0 to 255."""
+    if frames.shape[-1] == SIZE:
+        return frames.clone()
+    # A byte's eight pixels are the eight bytes of one int64.
+    words = _pixels_of_byte(frames.device).index_select(0, frames.flatten().int())
+    return words.view(torch.uint8).view(*frames.shape[:-1], SIZE)
+
+
+@functools.cache
+def _pixels_of_byte(device: torch.device) -> Tensor:
+    pixels = unpack(np.arange(256, dtype=np.uint8)) * np.uint8(255)
+    return torch.from_numpy(pixels.view(np.int64)).to(device)
+
+
+class Shades(nn.Module):
+    """Grey stacks, uint8 [N, 4, 80, 80], to images in which white is `lit`."""
+
+    def __init__(self, lit: float, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.step, self.dtype = lit / 255, dtype
+
+    def forward(self, stacks: Tensor) -> Tensor:
+        return stacks.to(self.dtype, memory_format=torch.channels_last) * self.step
 
 
 class Unpack(nn.Module):

@@ -1,51 +1,95 @@
-"""The definition of what the network sees: pygame's frame, passed through OpenCV."""
+"""The definition of what the network sees: a raw frame, passed through OpenCV."""
+
+from collections.abc import Iterable
+from typing import Annotated
 
 import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, field_validator
 from torch import Tensor, nn
 
 from game.draw import RGB, Painter
+from game.errors import InputError
 from game.scene import Scene, Sheet
 from game.settings import Settings, Whole
 from preprocess.bits import SIZE, pack
 
+Image = NDArray[np.uint8]  # [height, width]
+
 
 class Pipeline(Settings):
-    """How a raw frame becomes 80x80 bits."""
+    """How a raw frame becomes 80x80 pixels."""
 
     threshold: Whole = Field(1, ge=0, le=254)
     """A pixel is lit where its grey value exceeds this."""
+    crop: tuple[Annotated[Whole, Field(ge=0)], ...] = ()
+    """LEFT TOP WIDTH HEIGHT: the part of the picture to keep; by default, all."""
+    grey: bool = False
+    """Keep shades of grey, with no threshold. Replay takes eight times the memory."""
 
-    def binarise(self, grey_image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        return np.asarray(cv2.threshold(grey_image, self.threshold, 1, cv2.THRESH_BINARY)[1])
+    @field_validator("crop")
+    @classmethod
+    def _is_a_box(cls, crop: tuple[int, ...]) -> tuple[int, ...]:
+        if crop and (len(crop) != 4 or not all(crop[2:])):
+            raise ValueError("should be LEFT TOP WIDTH HEIGHT, the last two above 0")
+        return crop
+
+    def binarise(self, grey_image: Image) -> Image:
+        return np.asarray(cv2.threshold(grey_image, self.threshold, 255, cv2.THRESH_BINARY)[1])
+
+    def cropped(self, raw: RGB) -> RGB:
+        left, top, width, height = self.crop or (0, 0, *raw.shape[1::-1])
+        part = raw[top : top + height, left : left + width]
+        if part.shape[:2] != (height, width):
+            size = f"{raw.shape[1]} wide and {len(raw)} high"
+            raise InputError(
+                f"crop = {list(self.crop)} reaches beyond the picture, which is {size}"
+            )
+        return part
+
+    def image(self, raw: RGB) -> Image:
+        """[80, 80], from 0 to 255. Downsampling only picks pixels, so it may as well come first."""
+        small = grey(downsample(self.cropped(raw)))
+        return small if self.grey else self.binarise(small)
 
     def frame(self, raw: RGB) -> Tensor:
-        """One packed frame, uint8 [80, 10]."""
-        return torch.from_numpy(pack(self.binarise(downsample(grey(raw)))))
+        """As it is stored: uint8 [80, 10] of packed bits, or [80, 80] of grey."""
+        image = self.image(raw)
+        return torch.from_numpy(image if self.grey else pack(image))
 
 
-def grey(raw: RGB) -> NDArray[np.uint8]:
+def grey(raw: RGB) -> Image:
     return np.asarray(cv2.cvtColor(raw, cv2.COLOR_RGB2GRAY))
 
 
 def downsample(image: NDArray[np.generic]) -> NDArray[np.uint8]:
+    if image.strides[0] < image.strides[1]:  # as pygame's arrays are; OpenCV would copy it slowly
+        return downsample(image.swapaxes(0, 1)).swapaxes(0, 1)
     return np.asarray(cv2.resize(np.asarray(image), (SIZE, SIZE), interpolation=cv2.INTER_NEAREST))
 
 
+class PictureFrames(nn.Module):
+    """Passes raw frames through the pipeline, one at a time, on the host."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__()
+        self.pipeline = pipeline
+
+    def forward(self, raws: Iterable[RGB]) -> Tensor:
+        return torch.stack([self.pipeline.frame(raw) for raw in raws])
+
+
 class PygameFrames(nn.Module):
-    """Draws each game with pygame and passes it through the pipeline, one at a time."""
+    """Draws each game with pygame, and passes it through the pipeline."""
 
     def __init__(
         self, screen: tuple[int, int], sheets: dict[str, Sheet], pipeline: Pipeline
     ) -> None:
         super().__init__()
-        self.painter, self.pipeline = Painter(screen, sheets), pipeline
+        self.painter, self.frames_of = Painter(screen, sheets), PictureFrames(pipeline)
 
     def forward(self, scene: Scene) -> Tensor:
-        """Packed frames, uint8 [N, 80, 10]."""
-        x = scene.sprites[0].x
-        raws = (self.painter.raw_frame(scene, game) for game in range(len(x)))
-        return torch.stack([self.pipeline.frame(raw) for raw in raws]).to(x.device)
+        games = range(len(scene.sprites[0].x))
+        return self.frames_of(self.painter.raw_frame(scene, game) for game in games)

@@ -1,7 +1,13 @@
 """The last four frames of each game, which show the network motion."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+from preprocess.bits import images_of
+
+FADING = np.array([45, 85, 140, 255]) / 255  # from the oldest frame to the newest
 
 
 def push(stacks: Tensor, frames: Tensor, first: Tensor) -> None:
@@ -12,3 +18,10 @@ def push(stacks: Tensor, frames: Tensor, first: Tensor) -> None:
     frames = frames[:, None]
     shifted = torch.cat([stacks[:, 1:], frames], dim=1)
     stacks.copy_(torch.where(first.view(-1, *[1] * (stacks.dim() - 1)), frames, shifted))
+
+
+def overlaid(stack: Tensor) -> NDArray[np.uint8]:
+    """One stack as one picture for people, [80, 80], the older frames fainter."""
+    images = images_of(stack).numpy()
+    flip = np.uint8(255 * (images.mean() > 200))  # on a bright background, dark things fade
+    return ((images ^ flip) * FADING[:, None, None]).max(axis=0).round().astype(np.uint8) ^ flip

@@ -6,13 +6,17 @@ import logging
 import sys
 
 from dqn.commands.flags import Parser
-from game.errors import InputError, Stopped
+from game.errors import Failed, InputError, Stopped
 
 COMMANDS = {
     "train": "train an agent, or resume a run",
     "play": "watch or record an agent, or play yourself",
     "evaluate": "measure an agent's skill",
     "solve": "solve a maze by search, a Q-table or a DQN",
+    "sweep": "train variants times seeds, here or on Slurm",
+    "report": "draw a run's figures, or compare runs",
+    "prove": "show that an agent never crashes, or where it does",
+    "export": "write an agent as an ONNX file",
 }
 
 
@@ -35,6 +39,8 @@ def main(arguments: list[str] | None = None) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(f"error: {place}{error.strerror or error}", 2)
+    except Failed as error:
+        return _fail(f"error: {error}", 1)
     except Stopped as stop:
         return _fail(str(stop), stop.exit_code)
     except KeyboardInterrupt:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from pathlib import Path
 
 from dqn import devices
 from dqn.agent import load_agent
@@ -16,25 +15,25 @@ log = logging.getLogger(__name__)
 
 
 class Options(devices.DeviceSettings):
-    frames: Count = 300_000
-    """Frames to play, over all games; 1,000 at the least. Endless mazes: one for each 100."""
+    frames: Count | None = None
+    """Over all games; by default 300,000, or 20,000 outside. An endless maze counts for 100."""
     seed: Seed = 0
     """Decides the games. No seed gives a game that training used."""
 
 
 def main(parser: Parser, arguments: list[str]) -> None:
-    parser.add_argument("agent", type=Path, metavar="AGENT", help="Its file, or a run's folder.")
-    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    parser.add_agent()
+    parser.add_json()
     parser.add_settings(Options)
-    parser.add_settings(Task, only={"flappy", "maze"})
+    parser.add_settings(Task, only={"flappy", "maze", "gym.options"})
     given, flags = parser.read(arguments)
     options = Options.take(flags)
 
     agent = load_agent(given.agent)
     task = agent.task.with_rules(flags, given.agent, options.seed)
     hardware = devices.set_up(options)
-    network = task.make_network(hardware.precision).to(hardware.device)
-    network.load_state_dict(agent.network.state_dict())
+    network = agent.network_on(hardware)
     log.info("Device: %s.", hardware)
-    skill = evaluate(network, task, options.frames, options.seed, Stream.TEST_GAMES, progress=True)
+    frames = options.frames or (20_000 if task.kind == "gym" else 300_000)
+    skill = evaluate(network, task, frames, options.seed, Stream.TEST_GAMES, progress=True)
     print(json.dumps(skill.results) if given.json else skill)

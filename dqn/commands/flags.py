@@ -3,6 +3,7 @@
 import argparse
 import difflib
 from collections.abc import Container
+from pathlib import Path
 from typing import Any, NoReturn, get_origin
 
 from game.errors import InputError
@@ -19,6 +20,13 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
+
+    def add_agent(self, **options: Any) -> None:
+        meaning = "Its file, a run's folder, or a shipped one: flappy, flappy-hard or maze."
+        self.add_argument("agent", type=Path, metavar="AGENT", help=meaning, **options)
+
+    def add_json(self) -> None:
+        self.add_argument("--json", action="store_true", help="Print one JSON object.")
 
     def add_settings(self, settings: type[Settings], only: Container[str] | None = None) -> None:
         """Adds a flag for each setting, or for those whose key or section is in `only`."""
@@ -58,3 +66,15 @@ class Parser(argparse.ArgumentParser):
                 section, _, name = key.removeprefix(PREFIX).rpartition(".")
                 (layer.setdefault(section, {}) if section else layer)[name] = value
         return options, layer
+
+
+def as_flags(section: dict[str, Any]) -> list[str]:
+    """The words that gave some settings, so that a command which we suggest can repeat them."""
+    words = []
+    for key, value in section.items():
+        flag = f"--{'no-' * (value is False)}{key.replace('_', '-')}"
+        words += [
+            flag,
+            *([] if isinstance(value, bool) else [value] if isinstance(value, str) else value),
+        ]
+    return words

@@ -11,7 +11,9 @@ from dqn.evaluation.maze import network_policy
 from dqn.task import Task, game_of
 from dqn.viewer import check_can_show, show
 from dqn.viewer.session import Session
+from game.flappy.course import Course
 from game.settings import Real, Seed, Settings
+from game.text import read_toml
 
 
 class Options(Settings):
@@ -22,14 +24,13 @@ class Options(Settings):
 
 
 def main(parser: Parser, arguments: list[str]) -> None:
-    parser.add_argument(
-        "agent", type=Path, nargs="?", metavar="AGENT", help="Its file, or a run's folder. [ours]"
-    )
+    parser.add_agent(nargs="?")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--human", action="store_true", help="Play yourself; AGENT only advises.")
     mode.add_argument("--record", type=Path, metavar="FILE", help="Write a .gif or an .mp4.")
+    parser.add_argument("--course", type=Path, metavar="FILE", help="The pipes that prove saved.")
     parser.add_settings(Options)
-    parser.add_settings(Task, only={"game", "flappy", "maze"})
+    parser.add_settings(Task, only={"game", "flappy", "maze", "gym.options"})
     given, flags = parser.read(arguments)
     options = Options.take(flags)
     seed = options.seed
@@ -41,9 +42,18 @@ def main(parser: Parser, arguments: list[str]) -> None:
     if given.human and not given.agent:
         task, policy = Task.parse({**flags, "game": game}).with_layout(seed), None
     else:
-        path = given.agent or SHIPPED / f"{Task.parse({'game': game}).game}.safetensors"
+        path = given.agent or _shipped(parser, game, flags.get("flappy", {}).get("level"))
         agent = load_agent(path)
         task, policy = agent.task.with_rules(flags, path, seed), network_policy(agent.network)
-    show(Session(task, seed, policy, given.human), given.record, options.seconds)
+    course = Course.parse(read_toml(given.course)) if given.course else None
+    if course and task.game != "flappy":
+        parser.error(f"--course is for the game flappy, not {task.game}")
+    show(Session(task, seed, policy, given.human, course=course), given.record, options.seconds)
     if given.record:
         print(f"Wrote {given.record}")
+
+
+def _shipped(parser: Parser, game: str, level: str | None) -> Path:
+    if Task.parse({"game": game}).kind == "gym":
+        parser.error(f"no agent is shipped for {game}; name one, or add --human")
+    return SHIPPED / f"{'flappy-hard' if level == 'hard' else game}.safetensors"

@@ -32,7 +32,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     add = parser.add_argument
     add("maze", metavar="MAZE", help=MazeSource.model_fields["source"].description)
     add("--method", choices=(*search.METHODS, *LEARNERS), default="bfs", help="[bfs]")
-    add("--json", action="store_true", help="Print one JSON object.")
+    parser.add_json()
     add("--picture", type=Path, metavar="FILE.png", help="Draw the path, and a learner's values.")
     add("--save-maze", type=Path, metavar="FILE", help="Write the maze as text, to a new file.")
     add("--watch", action="store_true", help="Walk the result in a window.")

@@ -3,14 +3,11 @@
 from pathlib import Path
 
 from dqn import configure, run
-from dqn.agent import load_agent
 from dqn.commands.flags import Parser
 from dqn.config import Config
-from dqn.evaluation import evaluate
 from dqn.shell import command, tensorboard_command
-from game.dice import Stream
-
-EVALUATIONS_IN_THE_TEST = 6
+from dqn.storage.run_folder import read_test
+from game.text import read_toml
 
 
 def main(parser: Parser, arguments: list[str]) -> None:
@@ -21,7 +18,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     parser.add_argument("--init-from", type=Path, metavar="AGENT", help="Start from its weights.")
     parser.add_settings(Config)
     options, flags = parser.read(arguments)
-    layers = [configure.read_toml(options.config), flags] if options.config else [flags]
+    layers = [read_toml(options.config), flags] if options.config else [flags]
 
     if not options.resume:
         loop = run.start(configure.new_config(*layers), options.out, options.init_from)
@@ -30,10 +27,8 @@ def main(parser: Parser, arguments: list[str]) -> None:
     else:
         loop = run.resume(options.resume, *layers)
 
-    config, folder, network = loop.config, loop.folder, loop.trainer.learner.average
-    network.load_state_dict(load_agent(folder).network.state_dict())
-    frames = min(EVALUATIONS_IN_THE_TEST * config.evaluation_frames, config.frames // 2)
-    skill = evaluate(network, config, frames, config.seed, Stream.TEST_GAMES, progress=True)
+    folder, skill = loop.folder, read_test(loop.folder).summary
     print(f"Finished at frame {loop.trainer.frames:,}. The best agent, on new games: {skill}")
     print(f"Watch it:   {command('play', folder)}")
     print(f"Its curves: {tensorboard_command(folder)}")
+    print(f"Its report: {command('report', folder)}")

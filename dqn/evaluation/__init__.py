@@ -1,6 +1,6 @@
 """Measures skill in greedy play, on games of its own: training's state is never touched."""
 
-from dqn.evaluation import flappy, maze
+from dqn.evaluation import flappy, maze, outside
 from dqn.evaluation.skill import Skill
 from dqn.network import QNetwork
 from dqn.task import Task
@@ -13,5 +13,5 @@ def evaluate(
     network: QNetwork, task: Task, frames: int, seed: int, stream: Stream, progress: bool = False
 ) -> Skill:
     """Plays about `frames` frames on the network's device."""
-    measure = maze.measure if task.game == "maze" else flappy.measure
+    measure = {"flappy": flappy.measure, "maze": maze.measure, "gym": outside.measure}[task.kind]
     return measure(network, task, frames, seed, stream, progress)

@@ -2,11 +2,11 @@
 
 import torch
 from scipy.special import gammaincinv
-from tqdm import trange
 
 from dqn.capture import captured
 from dqn.evaluation.skill import Skill
 from dqn.network import QNetwork
+from dqn.progress import counted
 from dqn.task import Task
 from game.dice import Stream
 
@@ -32,8 +32,8 @@ def measure(
         step = environment.step(network(environment.stacks).argmax(dim=1))
         totals.add_(torch.stack([step.point, step.terminal]).sum(dim=1))
 
-    play_step = captured(play, device)
-    for _ in trange(steps, desc="evaluating", leave=False, disable=None if progress else True):
+    play_step = play if environment.needs_host else captured(play, device)
+    for _ in counted(range(steps), "evaluating", progress):
         play_step()
     pipes, crashes = totals.tolist()
     return skill_of(pipes, crashes, games * steps)

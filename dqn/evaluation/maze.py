@@ -6,11 +6,11 @@ from collections.abc import Callable
 import torch
 from scipy.special import betaincinv
 from torch import Tensor
-from tqdm import trange
 
 from dqn.environment import Environment
 from dqn.evaluation.skill import Skill
 from dqn.network import QNetwork
+from dqn.progress import counted
 from dqn.task import Task
 from game.dice import Stream
 from game.maze.grid import FLOOR, Maze, places
@@ -32,9 +32,7 @@ def measure(
     """One episode in each maze, from its start. A single maze needs just one: nothing is random."""
     count = math.ceil(frames / FRAMES_A_MAZE) if task.maze.endless else 1
     walks = []
-    for done in trange(
-        0, count, MAZES_AT_ONCE, desc="evaluating", leave=False, disable=None if progress else True
-    ):
+    for done in counted(range(0, count, MAZES_AT_ONCE), "evaluating", progress):
         arena = task.make_arena(min(count - done, MAZES_AT_ONCE), seed + (done << 64), stream)
         environment = task.make_environment(arena).to(network.head.weight.device)
         walks += walk(network_policy(network), environment)
@@ -44,7 +42,7 @@ def measure(
 @torch.no_grad()
 def walk(policy: Policy, environment: Environment) -> list[tuple[Maze, Route]]:
     """Each game's maze, and the greedy route of its first episode. The games must be unstarted."""
-    arena = environment.arena
+    arena = environment.own_arena
     environment.step(torch.zeros_like(arena.score))
     mazes = [_game(environment).maze(slot) for slot in arena.state.maze.tolist()]
     trail, moves = [arena.state.place.clone()], torch.zeros_like(arena.score)
@@ -69,7 +67,7 @@ def values_by_tile(policy: Policy, task: Task, maze: Maze) -> Tensor:
     task = task.model_copy(update={"maze": task.maze.model_copy(update=single)})
     floors = torch.tensor(places(maze.tiles == FLOOR))
     environment = task.make_environment(task.make_arena(len(floors), 0, Stream.TEST_GAMES))
-    environment.arena.state.place.copy_(floors)
+    environment.own_arena.state.place.copy_(floors)
     environment.stacks.copy_(environment.observe(environment.source())[:, None])
     q = policy(environment)
     values = torch.full((*maze.tiles.shape, len(task.actions)), math.nan, dtype=q.dtype)
@@ -104,5 +102,5 @@ def skill_of(walks: list[tuple[Maze, Route]], sampled: bool = False) -> Skill:
 
 
 def _game(environment: Environment) -> MazeGame:
-    assert isinstance(environment.arena.game, MazeGame)
-    return environment.arena.game
+    assert isinstance(environment.own_arena.game, MazeGame)
+    return environment.own_arena.game

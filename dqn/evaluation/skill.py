@@ -8,9 +8,14 @@ class Skill(NamedTuple):
     curves: dict[str, float]  # what training logs
     headline: str
     evidence: str
-    estimate: float  # higher is better, and never below 0
+    estimate: float  # higher is better
     floor: float  # what the estimate is confidently above
     perfect: bool = False  # nothing is left to learn
+
+    @property
+    def score(self) -> float:
+        """The one number by which runs are compared: the first of the curves."""
+        return next(iter(self.curves.values()))
 
     def __str__(self) -> str:
         return f"{self.headline} ({self.evidence})"

@@ -32,7 +32,7 @@ class TableLearner:
         self.q = torch.zeros(*task.maze.shape, len(task.actions), dtype=torch.float64)
 
     def policy(self, environment: Environment) -> Tensor:
-        return self.q[*environment.arena.state.place.T]
+        return self.q[*environment.own_arena.state.place.T]
 
     def learn(self) -> Iterator[int]:
         """Spends the budget, and now and then yields the frames played."""

@@ -1,5 +1,6 @@
 """Replaces a file so that a crash at any moment leaves either the old one or the new one."""
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterator
@@ -31,3 +32,9 @@ def replacing(path: Path) -> Iterator[Path]:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def free_name(path: Path) -> Path:
+    """`path`, or that with a number if it is taken."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(name for name in itertools.chain([path], numbered) if not name.exists())

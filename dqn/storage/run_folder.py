@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 import tomli_w
-from pydantic import Field
+from pydantic import Field, ValidationError
 from torch import Tensor
 
 from dqn.agent import BEST_FILE, FINAL_FILE
@@ -20,7 +20,7 @@ from dqn.storage.metrics import METRICS_FILE
 from game.errors import InputError
 from game.settings import Settings
 
-STATE_FILE, CONFIG_FILE = "state.safetensors", "config.toml"
+STATE_FILE, CONFIG_FILE, TEST_FILE = "state.safetensors", "config.toml", "test.json"
 
 
 class Record(Settings):
@@ -30,8 +30,17 @@ class Record(Settings):
     changes: tuple[str, ...] = ()  # settings changed at resumes, one line each
     seconds: float = Field(0, ge=0)  # spent in the loop, over all resumes
     metrics_bytes: int = Field(0, ge=0)
-    best_floor: float = 0  # the highest `Skill.floor` so far
-    solved: bool = False  # whether the last evaluation was `Skill.perfect`
+    best_floor: float | None = None  # the highest `Skill.floor` so far
+    solved: bool = False  # whether the last evaluation was `Skill.perfect`, or a proof held
+    proofs_to_frame: int = Field(0, ge=0)  # the frame of the last proof that was seen through
+
+
+class Test(Settings):
+    """The result of the test that ends a run."""
+
+    score: float
+    summary: str
+    results: dict[str, int | float | None]  # as `evaluate --json` prints them
 
 
 def new_folder(name: str) -> Path:
@@ -71,7 +80,7 @@ def refuse_if_used(folder: Path) -> None:
             f"{folder} already holds a run; choose another --out, or carry it on with: "
             + command("train", "--resume", folder)
         )
-    for name in BEST_FILE, FINAL_FILE, METRICS_FILE, CONFIG_FILE:
+    for name in BEST_FILE, FINAL_FILE, METRICS_FILE, CONFIG_FILE, TEST_FILE:
         if (folder / name).exists():
             raise InputError(f"a new run would overwrite {folder / name}; choose another --out")
 
@@ -100,3 +109,16 @@ def write_config(folder: Path, record: Record) -> None:
     values = tomli_w.dumps(record.config.model_dump(mode="json", exclude_none=True))
     with replacing(folder / CONFIG_FILE) as draft:
         draft.write_text("".join(f"# {note}\n" for note in notes) + values, encoding="utf-8")
+
+
+def write_test(folder: Path, test: Test) -> None:
+    with replacing(folder / TEST_FILE) as draft:
+        draft.write_text(test.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_test(folder: Path) -> Test:
+    try:
+        return Test.model_validate_json((folder / TEST_FILE).read_bytes())
+    except ValidationError:
+        again = command("train", "--resume", folder)
+        raise InputError(f"{folder / TEST_FILE} is damaged; write it anew with: {again}") from None

@@ -9,23 +9,27 @@ from dqn.task import Task
 from dqn.viewer import recording, window
 from dqn.viewer.flappy_view import FlappyView
 from dqn.viewer.maze_view import MazeView
-from dqn.viewer.player import ENDING_FRAMES, FRAMES_PER_SECOND, Player
+from dqn.viewer.outside_view import OutsideView
+from dqn.viewer.player import ENDING_FRAMES, Player
 from dqn.viewer.session import Session
+from dqn.viewer.view import View
+from game.display import FRAMES_PER_SECOND, connect_to_display
 from game.maze.grid import MOVES, Maze
 from game.maze.search import Route
 
 RECORDING_SECONDS = 20
+VIEWS: dict[str, type[View]] = {"flappy": FlappyView, "maze": MazeView, "gym": OutsideView}
 
 
 def check_can_show(file: Path | None) -> None:
     if file:
         recording.format_of(file)
     else:
-        window.connect_to_display()
+        connect_to_display(window.WITHOUT_A_DISPLAY)
 
 
 def make_player(session: Session) -> Player:
-    return Player(session, (MazeView if session.task.game == "maze" else FlappyView)(session))
+    return Player(session, VIEWS[session.task.kind](session))
 
 
 def show(session: Session, file: Path | None, seconds: float | None = None) -> None:
@@ -48,6 +52,8 @@ def show_route(
         plan = torch.eye(len(MOVES))[moves]
         rules = {"layout": maze.rows()}
         task = Task.parse({"game": "maze", "observation": "coordinates", "maze": rules})
-        session = Session(task, 0, lambda seen: plan[seen.arena.state.moves], shows_values=False)
+        session = Session(
+            task, 0, lambda seen: plan[seen.own_arena.state.moves], shows_values=False
+        )
     frames = route.moves * MazeView.frames_per_move + ENDING_FRAMES
     show(session, file, frames / FRAMES_PER_SECOND if file else None)

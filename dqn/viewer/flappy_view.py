@@ -19,12 +19,13 @@ class FlappyView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.size = session.task.screen
-        self.painter = Painter(self.size, session.arena.game.sheets)
+        self.arena = session.environment.own_arena
+        self.painter = Painter(self.size, self.arena.game.sheets)
         self.sky = to_surface(load_sheet("sky")[0])
 
     def draw(self, surface: pygame.Surface) -> None:
         surface.blit(self.sky, self.sky.get_rect(bottom=self.session.task.flappy.ground_y))
-        self.painter.draw(self.session.arena.scene(), surface)
+        self.painter.draw(self.arena.scene(), surface)
         outlined(surface, str(self.session.score), 56, (self.size[0] // 2, 48))
 
     def message(self) -> str:

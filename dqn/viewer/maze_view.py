@@ -7,7 +7,6 @@ import pygame
 from dqn.evaluation.maze import values_by_tile
 from dqn.viewer.session import Session
 from dqn.viewer.view import View
-from game.maze.grid import Place
 from game.maze.picture import MazePicture
 from game.maze.rules import MazeGame
 
@@ -31,14 +30,14 @@ class MazeView(View):
         self.pictured_slot = -1
 
     def draw(self, surface: pygame.Surface) -> None:
-        session, game = self.session, self.session.arena.game
+        session, arena = self.session, self.session.environment.own_arena
+        game = arena.game
         assert isinstance(game, MazeGame)
-        if (slot := int(session.arena.state.maze)) != self.pictured_slot:
+        if (slot := int(arena.state.maze)) != self.pictured_slot:
             maze, policy = game.maze(slot), session.policy if session.shows_values else None
             values = values_by_tile(policy, session.task, maze).numpy() if policy else None
             self.picture, self.pictured_slot = MazePicture(maze, self.size[0], values), slot
-        path: list[Place] = [tuple(state.place[0].tolist()) for state in session.trail]
-        image = self.picture.draw(path, path[-1])
+        image = self.picture.draw([*session.trail], session.trail[-1])
         surface.blit(image, image.get_rect(center=surface.get_rect().center))
 
     def message(self) -> str:

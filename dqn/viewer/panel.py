@@ -1,16 +1,16 @@
 """The panel beside the game: the Q-values, and what the network sees."""
 
-import numpy as np
 import pygame
 
 from dqn.viewer.lettering import write
 from dqn.viewer.session import Session
-from preprocess.bits import SIZE, unpack
+from preprocess.bits import SIZE
+from preprocess.stack import overlaid
 
 WIDTH, HEIGHT = 288, 512
 LEFT, RIGHT = 24, 264
 BACKGROUND, TRACK, DIM, BRIGHT, CHOSEN = "#1c1830", "#2f2950", "#9c95c4", "#f6f3ff", "#ffc83d"
-FRAME_BRIGHTNESS = np.array([45, 85, 140, 255], np.uint8)  # from the oldest frame to the newest
+MOST_BARS = 6
 CONTROLS = "P pause   N step   F faster   R restart"
 
 
@@ -18,7 +18,7 @@ def draw_panel(surface: pygame.Surface, session: Session, status: str, controls:
     surface.fill(BACKGROUND)
     write(surface, f"Game {session.episodes}", 24, BRIGHT, topleft=(LEFT, 18))
     in_maze = session.task.game == "maze"
-    tally = f"Moves {session.moves}" if in_maze else f"Best score {session.best_score}"
+    tally = f"Moves {session.moves}" if in_maze else f"Best score {session.best_score:g}"
     write(surface, tally, 24, BRIGHT, topright=(RIGHT, 18))
     if session.task.observation == "pixels":
         write(surface, "What the network sees", 20, DIM, topleft=(LEFT, 56))
@@ -35,9 +35,7 @@ def draw_panel(surface: pygame.Surface, session: Session, status: str, controls:
 
 
 def _draw_stack(surface: pygame.Surface, session: Session, top: int) -> None:
-    """The four frames laid over each other, the older ones fainter."""
-    frames = unpack(session.environment.stacks[0].numpy())
-    grey = (frames * FRAME_BRIGHTNESS[:, None, None]).max(axis=0)
+    grey = overlaid(session.environment.stacks[0])
     image = pygame.image.frombytes(grey.repeat(3).tobytes(), (SIZE, SIZE), "RGB")
     area = surface.blit(pygame.transform.scale_by(image, 3), (LEFT, top))
     pygame.draw.rect(surface, TRACK, area.inflate(4, 4), width=2)
@@ -45,10 +43,13 @@ def _draw_stack(surface: pygame.Surface, session: Session, top: int) -> None:
 
 def _draw_values(surface: pygame.Surface, session: Session, top: int) -> None:
     """Each bar is the action's value; the scale ends at the highest one seen in this session."""
-    row_height = 120 // max(len(session.values), 3)
-    for action, (name, value) in enumerate(zip(session.task.actions, session.values, strict=True)):
+    ranked = sorted(range(len(session.values)), key=session.values.__getitem__, reverse=True)
+    shown = sorted(ranked[:MOST_BARS])
+    row_height = 120 // max(len(shown), 3)
+    for row, action in enumerate(shown):
+        name, value = session.task.actions[action].removeprefix("action_"), session.values[action]
         colour = CHOSEN if action == session.greedy_action else DIM
-        track = pygame.Rect(LEFT + 52, top + action * row_height, 128, row_height - 12)
+        track = pygame.Rect(LEFT + 52, top + row * row_height, 128, row_height - 12)
         pygame.draw.rect(surface, TRACK, track, border_radius=4)
         length = round(track.width * abs(value) / session.largest_value)
         bar_colour = colour if value >= 0 else "#ff6b5e"

@@ -9,7 +9,6 @@ from dqn.viewer.lettering import outlined
 from dqn.viewer.session import Session
 from dqn.viewer.view import View
 
-FRAMES_PER_SECOND = 30
 SPEEDS = 1, 2, 4, 8
 ENDING_FRAMES = 24  # an ended game stays in view for this long
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import av
 import numpy as np
 from PIL import Image
-from tqdm import trange
 
+from dqn.progress import counted
 from dqn.storage.atomic import replacing
-from dqn.viewer.player import FRAMES_PER_SECOND, Player
+from dqn.viewer.player import Player
+from game.display import FRAMES_PER_SECOND
 from game.draw import RGB, to_rgb
 from game.errors import InputError
 
@@ -36,7 +37,7 @@ def record(player: Player, path: Path, seconds: float) -> None:
         stream.width, stream.height = (side + side % 2 for side in player.picture.size)
         stream.pix_fmt = pixel_format
         frames = max(round(seconds * FRAMES_PER_SECOND), 1)
-        for _ in trange(frames, desc="recording", leave=False, disable=None):
+        for _ in counted(range(frames), "recording"):
             rgb = to_rgb(player.draw(controls=False))
             even = np.pad(rgb, ((0, len(rgb) % 2), (0, rgb.shape[1] % 2), (0, 0)))  # for H.264
             container.mux(stream.encode(to_frame(even)))
@@ -46,8 +47,7 @@ def record(player: Player, path: Path, seconds: float) -> None:
 
 def _paletted(player: Player) -> Callable[[RGB], av.VideoFrame]:
     """One palette for the whole GIF, so that only what moves is stored from picture to picture."""
-    sheets = player.session.arena.game.sheets.values()  # some are not in the first picture
-    samples = [to_rgb(player.draw(controls=False)), *(sheet[..., :3] for sheet in sheets)]
+    samples = [to_rgb(player.draw(controls=False)), *player.view.other_colours()]
     pixels = np.concatenate([sample.reshape(1, -1, 3) for sample in samples], axis=1)
     palette = Image.fromarray(pixels).quantize(255, Image.Quantize.MAXCOVERAGE)
     colours = np.reshape(palette.getpalette() or [], (-1, 3))

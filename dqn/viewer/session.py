@@ -1,16 +1,19 @@
 """One game, seen through pygame and OpenCV, and what its player makes of it."""
 
-import copy
+import math
 from collections import deque
-from typing import Any
 
 import torch
 
 from dqn.evaluation.maze import Policy
+from dqn.outside.arena import OutsideArena
 from dqn.task import Task
 from game.dice import Stream
+from game.draw import RGB, Painter
+from game.flappy.course import Course, LoadedDice
+from game.maze.grid import Place
 
-TRAIL_STATES = 10_000
+TRAIL_PLACES = 10_000
 
 
 class Session:
@@ -21,20 +24,25 @@ class Session:
         policy: Policy | None,
         human: bool = False,
         shows_values: bool = True,
+        course: Course | None = None,
     ) -> None:
         self.task, self.policy, self.human = task, policy, human
         self.shows_values = shows_values and policy is not None
-        self.trail: deque[Any] = deque(maxlen=TRAIL_STATES)  # the states of this episode
-        self.arena = task.make_arena(1, seed, Stream.TEST_GAMES)
+        self.trail: deque[Place] = deque(maxlen=TRAIL_PLACES)  # in a maze, this episode's
+        self.arena = task.make_games(1, seed, Stream.TEST_GAMES)
         self.environment = task.make_environment(self.arena, through_pygame=True)
+        self.ties = dict(course.ties) if course else {}
+        if course:
+            self.arena.dice = LoadedDice(course, self.environment.own_arena)
         self.values: list[float] = []  # of each action in the present state, if there is a policy
         self.largest_value = 1e-9  # by magnitude, so far
-        self.best_score = self.episodes = self.moves = 0
+        self.best_score = -math.inf
+        self.episodes = self.moves = 0
         self.restart()
 
     @property
-    def score(self) -> int:
-        return int(self.arena.score)
+    def score(self) -> float:
+        return self.arena.score.item()
 
     @property
     def ended(self) -> bool:
@@ -42,7 +50,13 @@ class Session:
 
     @property
     def greedy_action(self) -> int:
-        return self.values.index(max(self.values))
+        return self.ties.get(self.moves, self.values.index(max(self.values)))
+
+    def raw_frame(self) -> RGB:
+        if isinstance(self.arena, OutsideArena):
+            return self.arena.pictures[0].copy()
+        arena = self.environment.own_arena
+        return Painter(arena.game.screen, arena.game.sheets).raw_frame(arena.scene())
 
     def restart(self) -> None:
         self.arena.ended.fill_(True)
@@ -53,7 +67,8 @@ class Session:
     def play(self, action: int) -> None:
         self.step = self.environment.step(torch.tensor([action]))
         self.moves += 1
-        self.trail.append(copy.deepcopy(self.arena.state))
+        if self.task.game == "maze":
+            self.trail.append(tuple(self.environment.own_arena.state.place[0].tolist()))
         self.best_score = max(self.best_score, self.score)
         if self.policy:
             self.values = self.policy(self.environment)[0].tolist()

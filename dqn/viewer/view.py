@@ -6,6 +6,7 @@ from typing import ClassVar
 import pygame
 
 from dqn.viewer.session import Session
+from game.draw import RGB
 
 CLICK = -1  # stands among the keys for a mouse button
 
@@ -19,6 +20,10 @@ class View(ABC):
 
     def __init__(self, session: Session) -> None:
         self.session = session
+
+    def other_colours(self) -> list[RGB]:
+        """Pixels [..., 3] of the colours that the first picture may lack, for a GIF's palette."""
+        return [sheet[..., :3] for sheet in self.session.environment.own_arena.game.sheets.values()]
 
     @abstractmethod
     def draw(self, surface: pygame.Surface) -> None:

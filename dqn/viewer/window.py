@@ -2,26 +2,21 @@
 
 import contextlib
 import itertools
-import os
-import sys
 
 import pygame
 
 import assets
-from dqn.viewer.player import FRAMES_PER_SECOND, Player
+from dqn.viewer.player import Player
 from dqn.viewer.view import CLICK
-from game.errors import InputError
+from game.display import FRAMES_PER_SECOND, connect_to_display
 
-NO_DISPLAY = (
-    "there is no display to open a window on; add --record out.mp4 (or .gif) to write a video, "
-    "or run this on a desktop"
-)
+WITHOUT_A_DISPLAY = "add --record out.mp4 (or .gif) to write a video"
 
 
 class Window:
     def __init__(self, player: Player) -> None:
         self.player = player
-        connect_to_display()
+        connect_to_display(WITHOUT_A_DISPLAY)
         pygame.display.set_caption(f"flappy-dqn: {player.view.title}")
         self.screen = pygame.display.set_mode(player.picture.size, pygame.RESIZABLE)
         self.sounds: dict[str, pygame.mixer.Sound] = {}
@@ -75,15 +70,3 @@ class Window:
             player.faster()
         elif key == pygame.K_r:
             player.restart()
-
-
-def connect_to_display() -> None:
-    """Without a display, SDL would quietly open a window that nobody can see."""
-    driver_was_chosen = "SDL_VIDEODRIVER" in os.environ
-    has_server = sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")
-    if has_server or driver_was_chosen:
-        with contextlib.suppress(pygame.error):
-            pygame.display.init()
-            if driver_was_chosen or pygame.display.get_driver() not in ("offscreen", "dummy"):
-                return
-    raise InputError(NO_DISPLAY)

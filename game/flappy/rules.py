@@ -3,10 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from game.contract import Game, Outcome
+from game.flappy.looks import SHAPES, TILTS, tilted_birds
 from game.flappy.settings import (
     BIRD_HEIGHT,
     BIRD_WIDTH,
@@ -36,11 +38,13 @@ class Flappy(Game[FlappyState]):
     In one frame the bird flaps or falls, the bird moves, and the pipes move. It has crashed if a
     pixel of it overlaps a pipe or it touches the ground; the ceiling only holds it. If it has not,
     it scores when its centre reaches a pipe's centre. There is no time limit.
+
+    `practice` applies the settings that are for training only.
     """
 
     actions = ("glide", "flap")
 
-    def __init__(self, settings: FlappySettings) -> None:
+    def __init__(self, settings: FlappySettings, practice: bool = False) -> None:
         super().__init__()
         self.settings = settings
         self.screen = settings.screen
@@ -49,6 +53,13 @@ class Flappy(Game[FlappyState]):
             "ground": load_sheet("ground"),
             "bird": load_sheet("bird", 3),
         }
+        self.varied = practice and settings.practice_variety
+        if self.varied:
+            self.sheets["tilted"] = tilted_birds(self.sheets["bird"])
+        margin = settings.practice_margin if practice else None
+        solids = [self.sheets[name] for name in ("bird", "pipe")]
+        if margin is not None:
+            solids = [np.full_like(sheet, 255) for sheet in solids]
         pipes = math.ceil((settings.screen_width + PIPE_WIDTH) / settings.pipe_spacing)
         self.draw_count = pipes
 
@@ -57,15 +68,19 @@ class Flappy(Game[FlappyState]):
 
         self.gap_choices = table(settings.gap_choices)
         self.wing_images = table(WING_IMAGES)
-        self.overlaps = table(overlap_table(self.sheets["bird"], self.sheets["pipe"]))
+        self.overlaps = table(overlap_table(*solids))
         # One entry for each pipe's upper half, then one for each lower half.
         self.half_image = table([0] * pipes + [1] * pipes)
         self.half_dx = table([index * settings.pipe_spacing for index in range(pipes)] * 2)
         self.half_dy = table([-PIPE_HEIGHT] * pipes + [settings.gap_height] * pipes)
+        self.half_reach = table([margin or 0] * pipes + [-(margin or 0)] * pipes)
 
     def start(self, draws: Tensor) -> FlappyState:
         zero = torch.zeros_like(draws[:, 0])
         bird_y, pipe_x = zero + self.settings.start_y, zero + self.settings.screen_width
+        if self.varied:  # so that pipes fall on other pixels too
+            odd = torch.arange(len(zero), device=zero.device) % 2
+            pipe_x = pipe_x + odd * (draws[:, 0] >> 32) % self.settings.pipe_speed
         return FlappyState(bird_y, zero, pipe_x, self._gap_tops(draws), zero)
 
     def step(
@@ -94,7 +109,8 @@ class Flappy(Game[FlappyState]):
         ground_x = -(state.clock[:, None] * self.settings.pipe_speed % GROUND_PATTERN_WIDTH)
         zero = torch.zeros_like(ground_x)
         ground = Sprites("ground", zero, ground_x, zero + self.settings.ground_y)
-        return Scene((self._pipes(state), ground, self._bird(state)))
+        birds = self._upright_and_tilted(state) if self.varied else (self._bird(state),)
+        return Scene((self._pipes(state), ground, *birds))
 
     def _gap_tops(self, draws: Tensor) -> Tensor:
         return self.gap_choices[draws % len(self.gap_choices)]
@@ -104,6 +120,19 @@ class Flappy(Game[FlappyState]):
         x = torch.full_like(y, self.settings.bird_x)
         return Sprites("bird", self.wing_images[state.clock[:, None]], x, y)
 
+    def _upright_and_tilted(self, state: FlappyState) -> tuple[Sprites, Sprites]:
+        """A game's number decides its look. The bird that it does not show is off the screen."""
+        bird = self._bird(state)
+        game = torch.arange(len(bird.y), device=bird.y.device)[:, None]
+        tilted, shape, dive = game % 2, game // 2 % SHAPES, game // (2 * SHAPES) % 4 * 2
+        speed = state.speed[:, None]
+        tilt = (speed + 1 + dive * (speed == self.settings.max_fall_speed)).clamp(0, len(TILTS) - 1)
+        away = self.screen[1]
+        return (
+            bird._replace(y=bird.y + away * tilted),
+            Sprites("tilted", shape * len(TILTS) + tilt, bird.x, bird.y + away * (1 - tilted)),
+        )
+
     def _pipes(self, state: FlappyState) -> Sprites:
         x = state.pipe_x[:, None] + self.half_dx
         y = state.gap_tops.repeat(1, 2) + self.half_dy
@@ -111,7 +140,8 @@ class Flappy(Game[FlappyState]):
 
     def _hits_pipe(self, state: FlappyState) -> Tensor:
         bird, pipes = self._bird(state), self._pipes(state)
-        row = (bird.y - pipes.y + BIRD_HEIGHT).clamp(0, PIPE_HEIGHT + BIRD_HEIGHT)
+        top = pipes.y + self.half_reach
+        row = (bird.y - top + BIRD_HEIGHT).clamp(0, PIPE_HEIGHT + BIRD_HEIGHT)
         column = (bird.x - pipes.x + BIRD_WIDTH).clamp(0, PIPE_WIDTH + BIRD_WIDTH)
         return self.overlaps[pipes.image, bird.image, row, column].any(dim=1)
 

@@ -49,6 +49,10 @@ class FlappySettings(Settings):
     """For a crash."""
     alive_reward: Reward = 0.1
     """For any other frame."""
+    practice_margin: Whole | None = Field(None, ge=0, le=BIRD_HEIGHT)
+    """In training only, bird and pipes collide as boxes, the gap this much less at each end."""
+    practice_variety: bool = False
+    """In training only, half the games draw other birds, which tilt, and shift the pipes a bit."""
 
     @property
     def screen(self) -> tuple[int, int]:

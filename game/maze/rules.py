@@ -120,6 +120,11 @@ class MazeGame(Game[MazeState]):
             self.restocks.add_(1)
             self._fill(sorted(set(range(len(self.pool))) - set(state.maze.tolist())))
 
+    def reseed(self, seed: int) -> None:
+        if self.settings.endless:
+            self.seed = seed
+            self._fill(list(range(len(self.pool))))
+
     def maze(self, slot: int) -> Maze:
         start = divmod(int(self.floors[slot, 0]), self.settings.shape[1])
         return Maze(self.pool[slot, RIM:-RIM, RIM:-RIM].cpu().numpy(), start)

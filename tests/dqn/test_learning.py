@@ -1,4 +1,4 @@
-"""The network, the loss, exploration and the learner."""
+"""The network, exploration and the learner."""
 
 import pytest
 import torch
@@ -6,8 +6,6 @@ from torch.nn import functional
 
 from dqn import configure
 from dqn.exploration import EpsilonGreedy
-from dqn.loss import q_learning_loss
-from dqn.replay import Batch
 from dqn.run import make_trainer
 from game.dice import Dice, Stream
 from preprocess.bits import unpack
@@ -28,25 +26,6 @@ def test_the_paper_network_is_the_papers():
     x = functional.conv2d(x, *three, stride=1, padding=1).relu()
     x = functional.linear(x.permute(0, 2, 3, 1).flatten(1), *hidden).relu()
     assert torch.allclose(network(stacks), functional.linear(x, *head), atol=1e-6)
-
-
-def test_the_loss_worked_by_hand():
-    q = torch.tensor([[1.0, 9.0], [9.0, 2.0], [0.0, 9.0]], requires_grad=True)
-    next_q = torch.tensor([[2.0, 4.0], [50.0, 60.0], [-2.0, -8.0]], requires_grad=True)
-    reward, discount = torch.tensor([1.0, -1.0, 0.5]), torch.tensor([0.5, 0.0, 0.25])
-    loss = q_learning_loss(q, next_q, Batch(None, torch.tensor([0, 1, 0]), reward, discount, None))
-    # Targets: 1 + 0.5 * 4 = 3; -1, being terminal; 0.5 + 0.25 * -2 = 0.
-    assert loss.item() == pytest.approx(((1 - 3) ** 2 + (2 + 1) ** 2 + 0) / 3)
-    loss.backward()
-    assert torch.allclose(q.grad, torch.tensor([[-4 / 3, 0], [0, 2], [0, 0]]))
-    assert next_q.grad is None
-
-
-def test_advantage_learning_lowers_only_the_targets_of_worse_actions():
-    q, next_q = torch.tensor([[1.0, 5.0]] * 2), torch.tensor([[4.0, 0.0]] * 2)
-    batch = Batch(None, torch.tensor([0, 1]), torch.ones(2), torch.tensor([0.5, 0.0]), None)
-    # Targets: 1 + 0.5 * 4 - 0.25 * (5 - 1) = 2; and 1, being terminal and the best action.
-    assert q_learning_loss(q, next_q, batch, 0.25) == ((1 - 2) ** 2 + (5 - 1) ** 2) / 2
 
 
 def test_each_game_tosses_its_own_coin_and_random_actions_follow_their_weights():

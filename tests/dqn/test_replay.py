@@ -81,7 +81,8 @@ def test_replay_equals_a_plain_list(n_step, end_chance, joins_at, frame_like):
         assert {*map(tuple, replay.sampler.weights.nonzero().tolist())} == expected.keys()
         assert expected or now - joins_at + 1 < Replay.fewest_rows(n_step)
         if expected:
-            batch = replay.sample(torch.arange(len(expected)))  # each slot once, in order
+            slots = replay.sampler.pick(torch.arange(len(expected)))  # each once, in order
+            batch = replay.transitions(slots.row, slots.column)
             for index, slot in enumerate(sorted(expected)):
                 for field, value in zip(batch, expected[slot], strict=True):
                     assert (field[index] == value).all()
@@ -97,7 +98,7 @@ def test_slots_are_drawn_in_proportion_to_their_weights(device):
     weights[[0, 3, 6]] = 0
     sampler = Sampler(7, 5).to(device)
     sampler.set_rows(torch.arange(7, device=device), weights.to(device))
-    row, column = sampler.pick(Dice(0, Stream.REPLAY).to(device).roll(200_000))
+    row, column, _ = sampler.pick(Dice(0, Stream.REPLAY).to(device).roll(200_000))
     shares = (row * 5 + column).bincount(minlength=35).view(7, 5).cpu() / 200_000
     assert not shares[weights == 0].any()
     assert torch.allclose(shares, weights / weights.sum(), atol=0.003)

@@ -1,0 +1,1 @@
+"""Our games, pipeline and agents, in the forms that other libraries take."""

@@ -1,0 +1,77 @@
+"""`sweep`: variants times seeds. Run it again, and it does only what is left."""
+
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import Field
+
+from dqn import extras
+from dqn.commands.flags import Parser
+from dqn.shell import command
+from dqn.storage import run_folder
+from dqn.sweep import local
+from dqn.sweep.plan import Job, Sweep
+from game.errors import Failed, InputError
+from game.settings import Settings, Whole
+from game.text import read_toml
+
+log = logging.getLogger(__name__)
+
+
+class Options(Settings):
+    jobs: Whole | None = Field(None, ge=1, le=10_000)
+    """Runs at once; by default one for each GPU, or else each core. On Slurm, all."""
+
+
+def main(parser: Parser, arguments: list[str]) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE.toml", help="Seeds and variants.")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="By default, runs/FILE.")
+    parser.add_argument("--slurm", action="store_true", help="Submit the runs to Slurm.")
+    parser.add_json()
+    parser.add_settings(Options)
+    given, flags = parser.read(arguments)
+    count, sweep = Options.take(flags).jobs, Sweep.parse(read_toml(given.file))
+    folder = given.out or Path("runs", given.file.stem)
+    jobs = sweep.jobs(folder)
+
+    def run(left: list[Job]) -> Iterator[Job]:
+        if not given.slurm:
+            return local.run(left, count)
+        extras.require("slurm", "submitit")
+        from dqn.sweep import slurm
+
+        return slurm.run(left, count, sweep.slurm, folder)
+
+    with run_folder.locked(folder):
+        failures = dict(_prepare(jobs))
+        left = [job for job in jobs if not job.finished and job.name not in failures]
+        log.info("Sweep: %s, with %d of %d runs to do.", folder, len(left), len(jobs))
+        for number, job in enumerate(run(left) if left else (), 1):
+            if not job.finished:
+                failures[job.name] = _last_words(job)
+            outcome = failures.get(job.name) or run_folder.read_test(job.folder).summary
+            log.info("[%d/%d] %s: %s", number, len(left), job.name, outcome)
+
+    finished = [job.name for job in jobs if job.name not in failures]
+    if given.json:
+        print(json.dumps({"folder": str(folder), "finished": finished, "failed": failures}))
+    elif finished:
+        print(f"{len(finished)} runs have finished. Compare them: {command('report', folder)}")
+    for name, cause in failures.items():
+        raise Failed(f"{len(failures)} of {len(jobs)} runs failed, such as {name}: {cause}")
+
+
+def _prepare(jobs: list[Job]) -> Iterator[tuple[str, str]]:
+    """Yields the name of each job that cannot go ahead, and why."""
+    for job in jobs:
+        try:
+            job.prepare()
+        except InputError as error:
+            yield job.name, str(error)
+
+
+def _last_words(job: Job) -> str:
+    lines = job.log.read_text(errors="replace").strip().splitlines() if job.log.exists() else []
+    return f"{lines[-1] if lines else 'it said nothing'} (see {job.log})"

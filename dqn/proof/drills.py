@@ -1,0 +1,55 @@
+"""Practice from the states shortly before the crashes that a walk has found.
+
+This chooses only where some games start. They are played and learned from like any other.
+"""
+
+import random
+
+import numpy as np
+import torch
+from torch import nn
+
+from dqn.environment import Environment
+from dqn.proof.walk import Walk, flatten, unflatten
+from game.arena import Step
+from game.dice import Dice
+
+POOL, STARTS_A_WALK = 4_096, 1_024
+LEAD_MOVES = range(12, 60)  # from a start to its crash: the fatal choice comes 20 to 40 before
+DRILL_MOVES = 80
+EVERY_NTH_GAME = 4  # an even step, so that none of them is a game with a tilted bird
+
+
+class Drills(nn.Module):
+    """The pool keeps the starts from the last few walks, so that a mended fault stays mended."""
+
+    def __init__(self, environment: Environment, dice: Dice) -> None:
+        super().__init__()
+        arena, self.dice = environment.own_arena, dice
+        self.games = nn.Buffer(torch.zeros(POOL, flatten(arena.state).shape[1], dtype=torch.int16))
+        self.stacks = nn.Buffer(environment.stacks.new_zeros(POOL, *environment.stacks.shape[1:]))
+        self.added = nn.Buffer(torch.zeros((), dtype=torch.int64))  # starts, ever
+        self.moves_left = nn.Buffer(torch.zeros(arena.count, dtype=torch.int64))
+        self.drilled = nn.Buffer(torch.arange(arena.count) % EVERY_NTH_GAME == 0, persistent=False)
+
+    def forward(self, environment: Environment, step: Step) -> None:
+        """Moves the drilled games that have just begun, and cuts off those that have run on."""
+        arena, active = environment.own_arena, self.drilled & (self.added > 0)
+        begins = step.first & active
+        start = self.dice.roll(arena.count) % self.added.clamp(1, POOL)
+        arena.put(begins, unflatten(self.games[start]), arena.state)
+        stacks = environment.stacks
+        stacks.copy_(torch.where(begins[:, None, None, None], self.stacks[start], stacks))
+        self.moves_left.copy_(torch.where(begins, DRILL_MOVES, self.moves_left - 1))
+        arena.ended.logical_or_(active & (self.moves_left <= 0))
+
+    def add(self, walk: Walk) -> None:
+        chance, games, stacks = random.Random(int(self.added)), [], []
+        for crash in chance.choices(walk.crashes, k=STARTS_A_WALK):
+            move = walk.moves_to(crash)[-chance.choice(LEAD_MOVES) :][0]
+            games.append(walk.levels[move.level].game[move.place])
+            stacks.append(walk.levels[move.level].stack[move.place])
+        first = int(self.added) % POOL
+        self.games[first : first + STARTS_A_WALK] = torch.from_numpy(np.stack(games))
+        self.stacks[first : first + STARTS_A_WALK] = walk.choices.stacks_of(np.stack(stacks))
+        self.added.add_(STARTS_A_WALK)

@@ -1,0 +1,1 @@
+"""Figures of one run, or of several side by side, and the page that holds them."""

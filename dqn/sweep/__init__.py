@@ -1,0 +1,1 @@
+"""Trains every variant of a sweep file with every seed."""

@@ -1,0 +1,61 @@
+"""Runs jobs as a Slurm array, through submitit."""
+
+import contextlib
+import logging
+import shutil
+import signal
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import submitit
+
+from dqn import commands
+from dqn.sweep.plan import Job
+from game.errors import InputError, Stopped
+
+MOST_TIMEOUTS = 100  # times that a run may reach Slurm's time limit and be queued again
+log = logging.getLogger(__name__)
+
+
+class Train(submitit.helpers.Checkpointable):
+    """A job that is queued again is simply called again, and then resumes its run."""
+
+    def __call__(self, job: Job) -> None:
+        with job.log.open("a", buffering=1) as file, contextlib.redirect_stderr(file):
+            logging.getLogger("submitit").propagate = False
+            while (code := commands.main(job.arguments({}))) > 128:
+                # The run has saved. Now submitit may see the signal: it queues the job again if
+                # that was the warning of a time limit, and otherwise training goes on until
+                # Slurm ends it.
+                signal.raise_signal(code - 128)
+
+
+def run(
+    jobs: list[Job], count: int | None, options: Mapping[str, str | int], folder: Path
+) -> Iterator[Job]:
+    """Yields each job as it ends, well or not."""
+    if not shutil.which("sbatch"):
+        raise InputError("there is no sbatch here; run this on a Slurm cluster, or drop --slurm")
+    executor = submitit.SlurmExecutor(folder / "slurm", max_num_timeout=MOST_TIMEOUTS)
+    given = {key.replace("-", "_"): value for key, value in options.items()}
+    minutes = given.pop("time", 60)
+    if not isinstance(minutes, int) or minutes < 3:
+        raise InputError(f"slurm.time should be whole minutes, 3 or more, not {minutes!r}")
+    executor.update_parameters(
+        job_name=given.pop("job_name", "flappy-dqn"),
+        time=minutes,
+        cpus_per_task=given.pop("cpus_per_task", 1),
+        array_parallelism=count or len(jobs),
+        additional_parameters={"requeue": True, **given},
+    )
+    try:
+        submitted = executor.map_array(Train(), jobs)
+    except submitit.core.utils.FailedJobError as error:
+        raise InputError(f"sbatch refused the jobs: {error}") from None
+    number = submitted[0].job_id.partition("_")[0]
+    log.info("Slurm job %s has %d runs.", number, len(jobs))
+    try:
+        for done in submitit.helpers.as_completed(submitted, poll_frequency=2):
+            yield jobs[submitted.index(done)]
+    except KeyboardInterrupt:
+        raise Stopped(f"The runs go on. To stop them: scancel {number}", signal.SIGINT) from None

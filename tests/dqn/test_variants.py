@@ -1,0 +1,168 @@
+"""Each variant worked by hand, and all of them together."""
+
+import itertools
+
+import pytest
+import torch
+
+from dqn import loss
+from dqn.priorities import MOST, UNIT, Priorities, importance
+from dqn.replay import Batch
+from dqn.sampler import Sampler, Slots
+from game.dice import Dice, Stream
+from tests.helpers import same, snapshot, ticked, tiny_trainer
+
+# In the first two rows the networks disagree about the best action. The second is terminal.
+TARGET_Q = torch.tensor([[2.0, 4.0], [50.0, 60.0], [-2.0, -8.0]])
+ONLINE_Q = torch.tensor([[7.0, 1.0], [9.0, 3.0], [5.0, 0.0]])
+BATCH = Batch(
+    None, torch.tensor([0, 1, 0]), torch.tensor([1, -1, 0.5]), torch.tensor([0.5, 0, 0.25]), None
+)
+VARIANTS = {
+    "double": {"double": True},
+    "no dueling": {"network": {"hidden_units": 16, "dueling": False}},
+    "prioritised": {"prioritised": True},
+    "1-step": {"n_step": 1},
+    "huber": {"loss": "huber"},
+    "soft": {"target_sync_updates": 1, "target_blend": 0.1},
+    "sarsa": {"sarsa": True},
+}
+
+
+def test_plain_dqn_worked_by_hand():
+    q = torch.tensor([[1.0, 9.0], [9.0, 2.0], [0.0, 9.0]], requires_grad=True)
+    next_q = TARGET_Q.clone().requires_grad_()
+    errors = loss.td_errors(q, loss.next_value(next_q, next_q, None), BATCH)
+    # Targets: 1 + 0.5 * 4 = 3; -1, being terminal; 0.5 + 0.25 * -2 = 0.
+    assert errors.tolist() == [1 - 3, 2 + 1, 0]
+    loss.costs(errors, "squared").mean().backward()
+    assert torch.allclose(q.grad, torch.tensor([[-4 / 3, 0], [0, 2], [0, 0]]))
+    assert next_q.grad is None
+
+
+def test_advantage_learning_lowers_only_the_targets_of_worse_actions():
+    q = torch.tensor([[1.0, 5.0]] * 2)
+    batch = Batch(None, torch.tensor([0, 1]), torch.ones(2), torch.tensor([0.5, 0.0]), None)
+    # Targets: 1 + 0.5 * 4 - 0.25 * (5 - 1) = 2; and 1, being terminal and the best action.
+    assert loss.td_errors(q, torch.tensor([4.0, 4.0]), batch, 0.25).tolist() == [1 - 2, 5 - 1]
+
+
+@pytest.mark.parametrize(
+    ("double", "random_chances", "targets"),
+    [
+        (False, None, [1 + 0.5 * 4, -1, 0.5 + 0.25 * -2]),
+        (True, None, [1 + 0.5 * 2, -1, 0.5 + 0.25 * -2]),
+        # Epsilon is 0.4 and the weights 3 to 1, so the greedy action gets 0.6 on top of its share.
+        (
+            False,
+            [0.3, 0.1],
+            [1 + 0.5 * (0.3 * 2 + 0.7 * 4), -1, 0.5 + 0.25 * (0.9 * -2 + 0.1 * -8)],
+        ),
+        (True, [0.3, 0.1], [1 + 0.5 * (0.9 * 2 + 0.1 * 4), -1, 0.5 + 0.25 * (0.9 * -2 + 0.1 * -8)]),
+    ],
+    ids=["plain", "double", "sarsa", "both"],
+)
+def test_double_and_sarsa_targets_worked_by_hand(double, random_chances, targets):
+    learner = tiny_trainer(double=double).learner
+    learner.online.forward = {"now": torch.zeros(3, 2), "next": ONLINE_Q}.get
+    learner.target.forward = {"next": TARGET_Q}.get
+    chances = random_chances and torch.tensor(random_chances)
+    errors = learner.errors(BATCH._replace(stack="now", next_stack="next"), chances)
+    assert (-errors).tolist() == pytest.approx(targets)
+
+
+def test_huber_worked_by_hand():
+    errors = torch.tensor([-3.0, -0.5, 1.0, 2.0], requires_grad=True)
+    costs = loss.costs(errors, "huber")
+    assert costs.tolist() == [5, 0.25, 1, 3]
+    assert torch.autograd.grad(costs.sum(), errors)[0].tolist() == [-2, -1, 2, 2]
+
+
+def test_a_dueling_head_worked_by_hand():
+    trainer = tiny_trainer()
+    head = trainer.learner.average.head
+    head.weight.zero_()
+    head.bias.copy_(torch.tensor([10.0, 1.0, 5.0]))  # the value, then advantages with a mean of 3
+    assert trainer.learner.average(trainer.environment.stacks)[0].tolist() == [8, 12]
+
+
+def test_a_soft_target_moves_its_share_at_its_period():
+    trainer = ticked(tiny_trainer(target_sync_updates=2, target_blend=0.25), 10)
+    learner, before = trainer.learner, trainer.learner.target.head.weight.clone()
+    trainer.learn()
+    assert torch.equal(learner.target.head.weight, before)
+    trainer.learn()
+    expected = 0.75 * before + 0.25 * learner.online.head.weight
+    assert torch.allclose(learner.target.head.weight, expected, atol=1e-7)
+
+
+def test_priorities_and_importance_worked_by_hand():
+    priorities = Priorities(0.5)
+    weights = priorities(torch.tensor([-4.0, 0.25, 1.0, 0.0]))
+    assert weights.tolist() == [2 * UNIT, UNIT // 2, UNIT, 1]
+    assert priorities.highest == 2 * UNIT
+    assert importance(Slots(0, 0, weights[:3]), 1.0).tolist() == [0.25, 1, 0.5]
+    assert importance(Slots(0, 0, weights[:2]), 0.5).tolist() == [0.5, 1]
+    assert priorities(torch.tensor([torch.inf, torch.nan])).tolist() == [MOST, 1]
+
+
+def test_importance_weighs_the_cost_and_its_exponent_rises_to_one():
+    trainer = tiny_trainer(prioritised=True, importance_start=0.2)
+    errors = torch.tensor([2.0, -1.0], requires_grad=True)
+    assert trainer.learner.update(errors, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
+    for frames, exponent in (0, 0.2), (100, 0.4), (400, 1):
+        trainer.played.fill_(frames)
+        assert trainer.importance_exponent() == pytest.approx(exponent)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (3, 1), (7, 5), (13, 11)])
+def test_changed_priorities_are_drawn_in_exact_proportion(rows, columns, device):
+    generator = torch.Generator().manual_seed(rows)
+    table = torch.randint(2, (rows, columns), generator=generator)
+    table[-1, -1] = 1
+    sampler, dice = Sampler(rows, columns).to(device), Dice(0, Stream.REPLAY).to(device)
+    sampler.set_rows(torch.arange(rows, device=device), table.to(device))
+    for _ in range(20):
+        slots, new = sampler.pick(dice.roll(9)), torch.randint(1, 50, [9], generator=generator)
+        sampler.set_slots(slots, new.to(device))
+        for weight, *slot in sorted(
+            zip(new.tolist(), *(s.tolist() for s in slots[:2]), strict=True)
+        ):
+            table[*slot] = weight
+        row, column, _ = sampler.pick(torch.arange(table.sum(), device=device))  # every ticket
+        drawn = (row * columns + column).bincount(minlength=table.numel())
+        assert drawn.tolist() == table.flatten().tolist()
+
+
+def test_priorities_never_make_an_empty_or_stale_slot_drawable():
+    settings = {"games": 3, "frames_per_update": 3, "replay_frames": 69, "frames": 600}
+    random_play = {"epsilon_start": 1, "epsilon_end": 1}  # so that both play the same games
+    uniform, ranked = (
+        tiny_trainer(prioritised=p, **settings, **random_play) for p in (False, True)
+    )
+    for _ in range(150):
+        usable, weights = (ticked(t, 1).replay.sampler.weights for t in (uniform, ranked))
+        assert torch.equal(weights > 0, usable > 0)
+        assert torch.equal(ranked.replay.sampler.row_totals, weights.sum(dim=1))
+    assert len(weights.unique()) > 10
+
+
+def test_each_variant_changes_what_is_learned():
+    def learned(**settings):
+        rules = {"alive_reward": 2.0}  # errors beyond 1, or Huber's would be the squared loss
+        trainer = tiny_trainer(**{"prioritised": False, "flappy": rules, **settings})
+        return ticked(trainer, 25).learner.online.hidden.weight
+
+    weights = [learned(), *(learned(**variant) for variant in VARIANTS.values())]
+    assert not any(torch.equal(*pair) for pair in itertools.combinations(weights, 2))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_mix_of_variants_resumes_exactly(seed, device):
+    chosen = torch.rand(len(VARIANTS), generator=torch.Generator().manual_seed(seed)) < 0.5
+    settings = {"prioritised": False, "device": device.type}
+    for variant, wanted in zip(VARIANTS.values(), chosen, strict=True):
+        settings |= variant if wanted or not seed else {}
+    whole, resumed = ticked(tiny_trainer(**settings), 20), tiny_trainer(**settings)
+    resumed.load_state_dict(snapshot(whole))
+    assert same(ticked(whole, 30).state_dict(), ticked(resumed, 30).state_dict())
