@@ -15,3 +15,8 @@ def timed(*arguments: str | Path) -> tuple[str, float]:
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout, time.monotonic() - started
+
+
+def print_row(*cells: str, head: bool = False) -> None:
+    """One line of a Markdown table."""
+    print(f"| {' | '.join(cells)} |" + f"\n{'|---' * len(cells)}|" * head, flush=True)

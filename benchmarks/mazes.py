@@ -4,7 +4,7 @@ import argparse
 import json
 import tempfile
 
-from benchmarks import timed
+from benchmarks import print_row, timed
 from dqn.commands.solve import LEARNERS
 
 # A generator, a seed, and whether it has loops.
@@ -21,8 +21,7 @@ if __name__ == "__main__":
     parser.add_argument("--cells", nargs="+", type=int, default=[3, 5, 11])
     parser.add_argument("--methods", nargs="+", default=LEARNERS)
     options = parser.parse_args()
-    print(f"| Maze | Fewest moves | {' | '.join(options.methods)} |")
-    print("|---" * (len(options.methods) + 2) + "|")
+    print_row("Maze", "Fewest moves", *options.methods, head=True)
     for cells in options.cells:
         for generator, seed, has_loops in MAZES:
             maze = [f"{generator}:{cells}", f"--seed={seed}", *[f"--loops={cells - 1}"] * has_loops]
@@ -34,4 +33,4 @@ if __name__ == "__main__":
                     )
                 result = json.loads(text)
                 row.append(f"{result['moves'] if result['solved'] else 'failed'}, {seconds:.1f} s")
-            print(f"| {' | '.join(map(str, row))} |", flush=True)
+            print_row(*map(str, row))

@@ -1,14 +1,19 @@
 """The networks and the update that trains them."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from dqn import loss
 from dqn.config import Config
 from dqn.network import QNetwork
 from dqn.replay import Batch
+
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
 
 
 class Learner(nn.Module):
@@ -21,20 +26,14 @@ class Learner(nn.Module):
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.average = copy.deepcopy(self.target)
         self.updates = nn.Buffer(torch.zeros((), dtype=torch.int64, device=device))
-        self.rate = nn.Buffer(torch.zeros((), device=device), persistent=False)
-        self.optimiser = torch.optim.Adam(
-            self.online.parameters(), fused=True, capturable=device.type == "cuda"
-        )
-        self.optimiser.param_groups[0]["lr"] = self.rate  # a tensor, which a graph reads afresh
-        # Adam's state is made now, as buffers, so that it is saved and loaded in place.
+        # Adam's state is ours, as buffers, so that it is saved and loaded in place.
+        self.adam: dict[str, list[Tensor]] = {"step": [], "exp_avg": [], "exp_avg_sq": []}
         for name, parameter in self.online.named_parameters():
-            self.optimiser.state[parameter] = state = {
-                "step": torch.zeros((), device=device),
-                "exp_avg": torch.zeros_like(parameter),
-                "exp_avg_sq": torch.zeros_like(parameter),
-            }
-            for key, tensor in state.items():
-                self.register_buffer(f"adam_{name.replace('.', '_')}_{key}", tensor)
+            for key, tensors in self.adam.items():
+                tensors.append(
+                    parameter.new_zeros(()) if key == "step" else torch.zeros_like(parameter)
+                )
+                self.register_buffer(f"adam_{name.replace('.', '_')}_{key}", tensors[-1])
         networks = self.online, self.target, self.average
         self.triples = list(zip(*(network.parameters() for network in networks), strict=True))
 
@@ -51,12 +50,23 @@ class Learner(nn.Module):
     def update(self, errors: Tensor, importance: Tensor | float, rate: Tensor) -> Tensor:
         """Takes one step of Adam, and returns the cost before it."""
         cost = (importance * loss.costs(errors, self.config.loss)).mean()
-        self.optimiser.zero_grad()
+        parameters: list[Tensor] = [online for online, _, _ in self.triples]
+        self.online.zero_grad()
         cost.backward()
-        self.rate.copy_(rate)
-        self.optimiser.step()
-
         with torch.no_grad():
+            # The function, since an `Optimizer` spends seconds importing torch's compiler.
+            adam(
+                parameters,
+                [parameter.grad for parameter in parameters if parameter.grad is not None],
+                self.adam["exp_avg"],
+                self.adam["exp_avg_sq"],
+                max_exp_avg_sqs=[],
+                state_steps=self.adam["step"],
+                lr=rate,  # a tensor, which a graph reads afresh
+                fused=True,
+                capturable=rate.is_cuda,
+                **ADAM,
+            )
             self.updates.add_(1)
             # A blend by 0 changes nothing, and needs no `if`, which a graph could not hold.
             sync = (self.updates % self.config.target_sync_updates == 0) * self.config.target_blend

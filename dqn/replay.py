@@ -33,7 +33,8 @@ class Replay(nn.Module):
     def __init__(self, rows: int, example_frames: Tensor, n_step: int, discount: float) -> None:
         super().__init__()
         self.rows, self.games, self.n_step = rows, len(example_frames), n_step
-        self.discounts = nn.Buffer(discount ** torch.arange(n_step + 1.0), persistent=False)
+        powers = [discount**steps for steps in range(n_step + 1)]
+        self.discounts = nn.Buffer(torch.tensor(powers, dtype=torch.float32), persistent=False)
 
         def column(dtype: torch.dtype, *shape: int) -> Tensor:
             return nn.Buffer(torch.zeros(rows, self.games, *shape, dtype=dtype))

@@ -18,6 +18,15 @@ def headless_and_tidy(monkeypatch, tmp_path):
     torch.set_num_threads(1)
 
 
+@pytest.fixture
+def short_evaluations(monkeypatch):
+    monkeypatch.setattr("dqn.evaluation.flappy.FEWEST_FRAMES_A_GAME", 30)
+    monkeypatch.setattr("dqn.evaluation.outside.FRAMES_A_GAME", 30)
+    monkeypatch.setattr("dqn.evaluation.values.STEPS_A_GAME", 10)
+    monkeypatch.setattr("dqn.evaluation.values.GAMES", 2)
+    monkeypatch.setattr("dqn.loop.MOST_TIME_SPENT_SAVING", 1e9)
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
 def device(request):
     return torch.device(request.param)

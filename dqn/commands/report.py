@@ -28,7 +28,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     ours = (folder / page.PAGE_FILE).exists()
     if not ours and any(path.suffix in (".png", ".pdf", ".csv") for path in folder.glob("*")):
         parser.error(f"{folder} holds figures or tables that are no report's; choose another --out")
-    devices.set_up(devices.DeviceSettings(device="cpu"))
+    devices.set_up(devices.DeviceSettings(device="cpu", threads=1))  # its batches are small
     for run in counted(runs, "playing"):
         _ = run.test, run.values
 

@@ -58,7 +58,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     if given.json:
         print(json.dumps({"folder": str(folder), "finished": finished, "failed": failures}))
     elif finished:
-        print(f"{len(finished)} runs have finished. Compare them: {command('report', folder)}")
+        print(f"Finished: {len(finished)} of {len(jobs)} runs. Compare them: {command('report', folder)}")
     for name, cause in failures.items():
         raise Failed(f"{len(failures)} of {len(jobs)} runs failed, such as {name}: {cause}")
 
@@ -74,4 +74,4 @@ def _prepare(jobs: list[Job]) -> Iterator[tuple[str, str]]:
 
 def _last_words(job: Job) -> str:
     lines = job.log.read_text(errors="replace").strip().splitlines() if job.log.exists() else []
-    return f"{lines[-1] if lines else 'it said nothing'} (see {job.log})"
+    return f"{lines[-1]} (see {job.log})" if lines else "it ended before training began"

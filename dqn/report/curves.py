@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dqn.report import logs
 from dqn.report.figure import Figure, Table, label, panels, scale_for_skill
 from dqn.report.runs import Run
-from dqn.storage import metrics
 
 PERCENTILES = 0, 7, 16, 31, 50, 69, 84, 93, 100  # TensorBoard's: half a deviation apart
 
@@ -23,7 +23,7 @@ def figures(run: Run) -> Iterator[Figure]:
     yield cost
     tags = {"train/mean_reward": "mean reward", "train/mean_max_q": "mean max Q"}
     yield _curves(run, "reward-and-q", "Reward and max Q", tags, f"{each}, exploration included.")
-    if histograms := metrics.read_histograms(run.folder):
+    if histograms := logs.read_histograms(run.folder):
         yield _first_layer(histograms)
 
 
@@ -43,7 +43,7 @@ def _curves(run: Run, name: str, title: str, tags: dict[str, str], caption: str)
     return Figure(name, title, caption, drawing, Table(["frames", *tags.values()], rows))
 
 
-def _first_layer(histograms: dict[str, list[metrics.Histogram]]) -> Figure:
+def _first_layer(histograms: dict[str, list[logs.Histogram]]) -> Figure:
     drawing, all_axes = panels(len(histograms), 3.6)
     rows = []
     for axes, (tag, history) in zip(all_axes, sorted(histograms.items())[::-1], strict=True):

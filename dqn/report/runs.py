@@ -12,7 +12,8 @@ from dqn.agent import BEST_FILE, Agent, load_agent
 from dqn.devices import DeviceSettings, Hardware
 from dqn.evaluation.values import Values, measure_values
 from dqn.final_test import final_test
-from dqn.storage import metrics, run_folder
+from dqn.report import logs
+from dqn.storage import run_folder
 from dqn.sweep.plan import REQUEST_FILE
 from game.errors import InputError
 
@@ -30,10 +31,12 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.name = folder, folder.resolve().name
-        self.config = run_folder.read_record(folder).config
-        self.rows = metrics.read_rows(folder)
+        record = run_folder.read_record(folder)
+        self.config = config = record.config
+        self.rows = logs.read_rows(folder)
         self.skill_tag, self.skill_name = SKILLS[self.config.kind]
-        self.finished = (folder / run_folder.TEST_FILE).exists()
+        spent = self.rows and self.rows[-1]["frames"] + config.tick_frames > config.frames
+        self.finished = bool(spent or (record.solved and config.stop_when_solved))
 
     @property
     def has_agent(self) -> bool:
@@ -50,7 +53,7 @@ class Run:
 
     @functools.cached_property
     def test(self) -> run_folder.Test:
-        if self.finished:
+        if (self.folder / run_folder.TEST_FILE).exists():
             return run_folder.read_test(self.folder)
         return final_test(self.folder, self.config, Hardware(torch.device("cpu"), torch.float32))
 

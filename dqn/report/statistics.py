@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 RESAMPLES = 2_000
 
@@ -18,10 +17,14 @@ class Estimate(NamedTuple):
 def estimate(samples: ArrayLike) -> Estimate:
     """Over the first axis, the runs, with a 95% percentile bootstrap interval."""
     runs = np.asarray(samples, float)
-    value = stats.trim_mean(runs, 0.25, axis=0)
+    value = interquartile_mean(runs)
     if len(runs) < 2:
         return Estimate(value, value * np.nan, value * np.nan)
     drawn = runs[np.random.default_rng(0).integers(len(runs), size=(len(runs), RESAMPLES))]
-    return Estimate(
-        value, *np.quantile(stats.trim_mean(drawn, 0.25, axis=0), [0.025, 0.975], axis=0)
-    )
+    return Estimate(value, *np.quantile(interquartile_mean(drawn), [0.025, 0.975], axis=0))
+
+
+def interquartile_mean(runs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Drops the lowest and the highest quarter of the runs, rounded down."""
+    dropped = len(runs) // 4
+    return np.sort(runs, axis=0)[dropped : len(runs) - dropped].mean(axis=0)

@@ -6,25 +6,14 @@ import socket
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
 from torch.utils.tensorboard import summary
 
-from game.errors import InputError
-
 METRICS_FILE = "metrics.jsonl"
-
-
-class Histogram(NamedTuple):
-    frames: int
-    edges: NDArray[np.float64]
-    counts_below: NDArray[np.float64]  # each edge
 
 
 class MetricsLog:
@@ -70,25 +59,3 @@ class MetricsLog:
 
     def _event(self, **fields: Any) -> None:
         RecordWriter(self.events).write(Event(wall_time=time.time(), **fields).SerializeToString())
-
-
-def read_rows(folder: Path) -> list[dict[str, float]]:
-    """Leaves out a last line that is still being written."""
-    path = folder / METRICS_FILE
-    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    try:
-        return [dict(json.loads(line)) for line in lines if line.strip()]
-    except (ValueError, TypeError):
-        raise InputError(f"{path} is damaged: each line should be a JSON object") from None
-
-
-def read_histograms(folder: Path) -> dict[str, list[Histogram]]:
-    events = EventAccumulator(str(folder), {"histograms": 0}).Reload()
-    found: dict[str, list[Histogram]] = {}
-    for tag in events.Tags()["histograms"]:
-        for event in events.Histograms(tag):
-            value = event.histogram_value
-            edges = np.clip([value.min, *value.bucket_limit], value.min, value.max)
-            histogram = Histogram(event.step, edges, np.cumsum([0, *value.bucket]))
-            found.setdefault(tag, []).append(histogram)
-    return found

@@ -4,6 +4,8 @@ import contextlib
 import logging
 import shutil
 import signal
+import subprocess
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from dqn.sweep.plan import Job
 from game.errors import InputError, Stopped
 
 MOST_TIMEOUTS = 100  # times that a run may reach Slurm's time limit and be queued again
+POLL_SECONDS = 10
+SQUEUE = "squeue", "--me", "--all", "--array", "--noheader", "--format=%i"
 log = logging.getLogger(__name__)
 
 
@@ -54,8 +58,13 @@ def run(
         raise InputError(f"sbatch refused the jobs: {error}") from None
     number = submitted[0].job_id.partition("_")[0]
     log.info("Slurm job %s has %d runs.", number, len(jobs))
+    left = {handle.job_id: job for handle, job in zip(submitted, jobs, strict=True)}
     try:
-        for done in submitit.helpers.as_completed(submitted, poll_frequency=2):
-            yield jobs[submitted.index(done)]
+        while left:
+            time.sleep(POLL_SECONDS)
+            # Not submitit's own check, which needs Slurm's optional accounting to see a job die.
+            queue = subprocess.run(SQUEUE, capture_output=True, text=True, check=False)
+            for ended in [] if queue.returncode else sorted(left.keys() - queue.stdout.split()):
+                yield left.pop(ended)
     except KeyboardInterrupt:
         raise Stopped(f"The runs go on. To stop them: scancel {number}", signal.SIGINT) from None

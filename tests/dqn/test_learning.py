@@ -1,5 +1,7 @@
 """The network, exploration and the learner."""
 
+import copy
+
 import pytest
 import torch
 from torch.nn import functional
@@ -67,3 +69,16 @@ def test_the_kept_agent_is_a_moving_average():
     trainer.learn()
     expected = 0.75 * before + 0.25 * learner.online.head.weight
     assert torch.allclose(learner.average.head.weight, expected, atol=1e-7)
+
+
+def test_an_update_is_torchs_own_adam():
+    trainer = ticked(tiny_trainer(precision="float32"), 10)
+    online = trainer.learner.online
+    twin = copy.deepcopy(online)
+    optimiser = torch.optim.Adam(twin.parameters(), trainer.config.learning_rate)
+    for _ in range(3):
+        trainer.learn()
+        for theirs, ours in zip(twin.parameters(), online.parameters(), strict=True):
+            theirs.grad = ours.grad.clone()
+        optimiser.step()
+    torch.testing.assert_close(online.state_dict(), twin.state_dict(), rtol=0, atol=1e-6)

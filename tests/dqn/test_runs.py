@@ -24,6 +24,7 @@ from dqn.trainer import Trainer
 from game.dice import Stream
 from tests.helpers import ROOT, metrics, same, tiny_config, tiny_flags
 
+pytestmark = pytest.mark.usefixtures("short_evaluations")
 RUN = Path("我的 run")
 GAMES = {
     "flappy": [],
@@ -34,12 +35,6 @@ GAMES = {
 
 class Killed(BaseException):
     pass
-
-
-@pytest.fixture(autouse=True)
-def short_evaluations(monkeypatch):
-    monkeypatch.setattr("dqn.evaluation.flappy.FEWEST_FRAMES_A_GAME", 30)
-    monkeypatch.setattr(loop, "MOST_TIME_SPENT_SAVING", 1e9)
 
 
 @pytest.fixture

@@ -108,7 +108,7 @@ def test_priorities_and_importance_worked_by_hand():
 
 def test_importance_weighs_the_cost_and_its_exponent_rises_to_one():
     trainer = tiny_trainer(prioritised=True, importance_start=0.2)
-    errors = torch.tensor([2.0, -1.0], requires_grad=True)
+    errors = 0 * trainer.learner.online(trainer.environment.stacks)[0] + torch.tensor([2.0, -1.0])
     assert trainer.learner.update(errors, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
     for frames, exponent in (0, 0.2), (100, 0.4), (400, 1):
         trainer.played.fill_(frames)

@@ -110,3 +110,32 @@ def test_each_pipe_scores_once_at_any_speed(spacing, speed):
         state, outcome = game.step(state, torch.ones(1), draws)
         points += int(outcome.point)
     assert points == (500 * speed - 240) // spacing + 1
+
+
+@pytest.mark.parametrize("margin", [0, 2])
+def test_a_practice_margin_makes_boxes_collide_in_training_only(margin):
+    task = Task(flappy={"practice_margin": margin, "gap_tops": [100]})
+    y, x = torch.cartesian_prod(torch.arange(60, 220), torch.arange(0, 100)).T
+    crashes = []
+    for rules, stream in (task, Stream.TRAINING_GAMES), (task, Stream.TEST_GAMES), (Task(), 0):
+        game = rules.make_arena(1, 0, Stream(stream)).game
+        draws = torch.zeros(len(y), 3, dtype=torch.int64)
+        before = game.start(draws)._replace(bird_y=y - 1, pipe_x=x + 4)
+        crashes.append(game.step(before, 0 * y, draws)[1].terminal)
+    beside = (x < 57 + 34) & (x + 52 > 57)
+    assert torch.equal(crashes[0], beside & ((y < 100 + margin) | (y + 24 > 200 - margin)))
+    assert torch.equal(crashes[1], crashes[2])
+    assert (crashes[0] >= crashes[1]).all() and crashes[0].sum() > crashes[1].sum()
+
+
+def test_practice_variety_changes_only_every_other_training_game():
+    def stacks(task, stream):
+        environment = task.make_environment(task.make_arena(8, 0, stream))
+        for _ in range(9):
+            environment.step(torch.zeros(8, dtype=torch.int64))
+        return environment.stacks.flatten(1)
+
+    varied = Task(flappy={"practice_variety": True})
+    differs = stacks(varied, Stream.TRAINING_GAMES) != stacks(Task(), Stream.TRAINING_GAMES)
+    assert differs.any(dim=1).tolist() == [False, True] * 4
+    assert torch.equal(stacks(varied, Stream.TEST_GAMES), stacks(Task(), Stream.TEST_GAMES))

@@ -1,0 +1,146 @@
+"""The two sides, behind one face. Each trains on its own game, and is judged there."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from torch import Tensor, nn
+
+from benchmarks import outside_game
+from dqn import PipelineWrapper, devices
+from dqn.config import Config
+from dqn.run import make_trainer
+from dqn.trainer import share_left
+from game.arena import Step
+from game.dice import Stream
+from preprocess.bits import Shades
+
+Counts = Iterator[tuple[int, int]]  # pipes and crashes, in each block of greedy play
+BLOCK_STEPS = 1_000
+
+
+class Ours:
+    def __init__(self, config: Config) -> None:
+        self.config, self.trainer = config, make_trainer(config)
+
+    @property
+    def frames(self) -> int:
+        return int(self.trainer.played)  # read from the device, so that its work is done
+
+    def train(self, frames: int) -> None:
+        for _ in range(frames // self.config.tick_frames):
+            self.trainer.tick()
+
+    def snapshot(self) -> nn.Module:
+        return copy.deepcopy(self.trainer.learner.average)
+
+    def play(self, network: nn.Module) -> Counts:
+        arena = self.config.make_arena(64, self.config.seed, Stream.TEST_GAMES)
+        environment = self.config.make_environment(arena).to(self.trainer.device)
+        while True:
+            steps = [
+                environment.step(network(environment.stacks).argmax(dim=1))
+                for _ in range(BLOCK_STEPS)
+            ]
+            history = Step(*map(torch.stack, zip(*steps, strict=True)))
+            yield int(history.point.sum()), int(history.terminal.sum())
+
+
+class Peer:
+    """Stable-Baselines3 with all of a config that it can take.
+
+    It has no priorities, dueling head or moving average. It is given our layers, with their
+    memory layout and precision, and our weights for random actions.
+    """
+
+    def __init__(self, config: Config) -> None:
+        from stable_baselines3 import DQN
+        from stable_baselines3.common.vec_env import DummyVecEnv
+
+        self.config, hardware = config, devices.set_up(config)
+        games = DummyVecEnv([make_game] * config.games)
+        games.action_space = WeightedActions(config.random_action_weights or (1, 1))
+
+        def rate(_: float) -> float:
+            left = share_left(torch.tensor(self.frames), config.frames, config.rate_decay_frames)
+            return float(left) * config.learning_rate
+
+        self.frames = 0
+        self.model = DQN(
+            "CnnPolicy",
+            games,
+            learning_rate=rate,
+            buffer_size=config.replay_frames,
+            learning_starts=config.warmup_frames,
+            batch_size=config.batch_size,
+            gamma=config.discount,
+            n_steps=config.n_step,
+            train_freq=config.tick_frames // config.games,
+            gradient_steps=config.tick_frames // config.frames_per_update,
+            target_update_interval=config.target_sync_updates * config.frames_per_update,
+            policy_kwargs={
+                "features_extractor_class": Layers,
+                "features_extractor_kwargs": {"config": config, "precision": hardware.precision},
+                "net_arch": [],
+                "normalize_images": False,
+                "optimizer_kwargs": {"fused": True},
+            },
+            seed=config.seed,
+            device=hardware.device,
+        )
+        self.model.exploration_schedule = self.epsilon
+
+    def epsilon(self, _: float) -> float:
+        config = self.config
+        left = max(1 - self.frames / config.epsilon_decay_frames, 0)
+        return config.epsilon_end + left * (config.epsilon_start - config.epsilon_end)
+
+    def train(self, frames: int) -> None:
+        self.frames = self.model.learn(frames, reset_num_timesteps=False).num_timesteps
+
+    def snapshot(self) -> nn.Module:
+        return copy.deepcopy(self.model.q_net)
+
+    def play(self, network: nn.Module) -> Counts:
+        games = gymnasium.vector.SyncVectorEnv([make_game] * 8)
+        states, scores = games.reset(seed=10**6)[0], np.zeros(8)
+        while True:
+            pipes = crashes = 0
+            for _ in range(BLOCK_STEPS):
+                q = network(torch.as_tensor(states, device=self.model.device))
+                states, _, crashed, _, info = games.step(q.argmax(dim=1).cpu().numpy())
+                pipes, scores = pipes + (info["score"] > scores).sum(), info["score"]
+                crashes += crashed.sum()
+            yield int(pipes), int(crashes)
+
+
+def make_game() -> gymnasium.Env[Any, Any]:
+    return PipelineWrapper(outside_game.make())
+
+
+class WeightedActions(Discrete[np.int64]):
+    def __init__(self, weights: tuple[float, ...]) -> None:
+        super().__init__(len(weights))
+        self.flap_chance = weights[1] / sum(weights)
+
+    def sample(self, *_: Any, **__: Any) -> np.int64:
+        return np.int64(self.np_random.random() < self.flap_chance)
+
+
+class Layers(nn.Module):
+    """All of our network but its last layer, as a features extractor."""
+
+    def __init__(self, _: object, config: Config, precision: torch.dtype) -> None:
+        super().__init__()
+        network = config.make_network()
+        network.initialise(config.seed)
+        network.features.unpack = Shades(config.network.lit_value, precision)
+        self.features, self.hidden, self.norm = network.features, network.hidden, network.norm
+        self.features_dim = config.network.hidden_units
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.norm(self.hidden(self.features(states)).float()).relu()

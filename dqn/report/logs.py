@@ -1,0 +1,40 @@
+"""Reads what a run has logged."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from dqn.storage.metrics import METRICS_FILE
+from game.errors import InputError
+
+
+class Histogram(NamedTuple):
+    frames: int
+    edges: NDArray[np.float64]
+    counts_below: NDArray[np.float64]  # each edge
+
+
+def read_rows(folder: Path) -> list[dict[str, float]]:
+    """Leaves out a last line that is still being written."""
+    path = folder / METRICS_FILE
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    try:
+        return [dict(json.loads(line)) for line in lines if line.strip()]
+    except (ValueError, TypeError):
+        raise InputError(f"{path} is damaged: each line should be a JSON object") from None
+
+
+def read_histograms(folder: Path) -> dict[str, list[Histogram]]:
+    events = EventAccumulator(str(folder), {"histograms": 0}).Reload()
+    found: dict[str, list[Histogram]] = {}
+    for tag in events.Tags()["histograms"]:
+        for event in events.Histograms(tag):
+            value = event.histogram_value
+            edges = np.clip([value.min, *value.bucket_limit], value.min, value.max)
+            histogram = Histogram(event.step, edges, np.cumsum([0, *value.bucket]))
+            found.setdefault(tag, []).append(histogram)
+    return found

@@ -1,0 +1,132 @@
+import json
+import signal
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import tomli_w
+import torch
+from safetensors.torch import load_file
+
+from dqn.commands import main
+from dqn.report.runs import find_runs, grouped
+from dqn.storage import run_folder
+from dqn.sweep import local, slurm
+from dqn.sweep.plan import Job, Sweep
+from dqn.trainer import Trainer
+from tests.helpers import TINY, same
+
+pytestmark = pytest.mark.usefixtures("short_evaluations")
+COMMON = {**TINY, "game": "maze", "stop_when_solved": False}
+
+
+def write_sweep(variants, seeds=(1,), **more):
+    text = tomli_w.dumps({"seeds": seeds, "common": COMMON, "variants": variants, **more})
+    Path("trial.toml").write_text(text)
+    return Sweep(seeds=seeds, common=COMMON, variants=variants).jobs(Path("runs/trial"))
+
+
+def signal_at(frames, number, monkeypatch):
+    tick = Trainer.tick
+
+    def signalling_tick(trainer):
+        tick(trainer)
+        if trainer.frames == frames:
+            signal.raise_signal(number)
+
+    monkeypatch.setattr(Trainer, "tick", signalling_tick)
+
+
+def test_a_sweep_skips_resumes_and_outlives_a_failure(cli, capsys, monkeypatch):
+    variants = {"diverges": {"learning_rate": 1e6, "network": {"layer_norm": False}}}
+    _, done, broken = write_sweep(variants | {"<b>=1+1": {}, "-same": {}})
+    done.prepare()
+    cli(*done.arguments({}))
+    stamp = (done.folder / "state.safetensors").stat().st_mtime_ns
+    broken.prepare()
+    signal_at(200, signal.SIGTERM, monkeypatch)
+    assert main(broken.arguments({})) == 128 + signal.SIGTERM
+
+    capsys.readouterr()
+    assert main(["sweep", "trial.toml", "--json", "--jobs=2"]) == 1
+    output = capsys.readouterr()
+    outcome = json.loads(output.out)
+    assert outcome["finished"] == [done.name, broken.name]
+    assert "no longer finite" in outcome["failed"]["diverges/seed-1"]
+    assert output.err.splitlines()[-1].startswith("error: 1 of 3 runs failed")
+    assert (done.folder / "state.safetensors").stat().st_mtime_ns == stamp
+    assert "at frame 200 of 400" in broken.log.read_text()
+    assert same(*(load_file(job.folder / "final.safetensors") for job in (done, broken)))
+    assert sorted(grouped(find_runs([Path("runs/trial")]))) == ["-same", "<b>=1+1"]
+
+    write_sweep({"-same": {"double": True}})
+    assert main(["sweep", "trial.toml"]) == 1
+    assert "holds a run with other settings" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seeds = [1, 1]\n[variants.a]", "a seed twice"),
+        ("seeds = []\n[variants.a]", "seeds"),
+        ("seeds = [1]", "variants"),
+        ("seeds = [1]\nframes = 9\n[variants.a]", "unknown setting 'frames'"),
+        ("seeds = [1]\n[variants.a]\n[variants.b]\ndubble = true", "variant 'b': unknown setting"),
+        ("seeds = [1]\n[variants.a]\nseed = 2", "list of seeds"),
+        ("seeds = [1]\n[variants.'../a']", "cannot be a folder's name"),
+        ("seeds = [1]\n[variants.a]\n[variants.A]", "share its folder"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_anything_runs(text, cause, refusal):
+    Path("trial.toml").write_text(text)
+    assert cause in refusal("sweep", "trial.toml")
+    assert not Path("runs").exists()
+
+
+def test_runs_are_spread_over_the_gpus_or_else_the_cores(monkeypatch):
+    def slots(count=None, **settings):
+        return local.slots([Job(Path(), settings)], count)
+
+    monkeypatch.setattr(local, "BYTES_A_RUN", 1)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 6)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert [slot["device"] for slot in slots(3)] == ["cuda:0", "cuda:1", "cuda:0"]
+    assert [len(slots()), len(slots(device="cpu")), len(slots(device="cpu", threads=3))] == [
+        2,
+        6,
+        2,
+    ]
+    assert Job(Path(), {"threads": 3}).arguments({"threads": "1"})[-1] == "--threads=3"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Slurm's signals")
+@pytest.mark.parametrize("name", ["SIGUSR2", "SIGTERM"])
+def test_a_slurm_job_saves_before_submitit_sees_the_signal(name, monkeypatch):
+    (job,), number, saves = write_sweep({"a": {}}), getattr(signal, name), []
+    job.prepare()
+    signal_at(200, number, monkeypatch)
+
+    def submitits_handler(*_):
+        saves.append(load_file(job.folder / run_folder.STATE_FILE)["played"].item())
+
+    earlier = signal.signal(number, submitits_handler)
+    slurm.Train()(job)
+    signal.signal(number, earlier)
+    assert saves == [200] and job.finished
+
+
+def test_slurm_gets_the_files_options(refusal, monkeypatch):
+    write_sweep({"a": {}}, slurm={"time": 30, "gres": "gpu:1", "cpus-per-task": 4})
+    monkeypatch.setattr("shutil.which", lambda _: None)
+    assert "no sbatch" in refusal("sweep", "trial.toml", "--slurm")
+
+    def sbatch(command, **_):
+        sbatch.script = Path(command[-1]).read_text()
+        return mock.Mock(side_effect=slurm.submitit.core.utils.FailedJobError("no such partition"))
+
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("submitit.core.utils.CommandFunction", sbatch)
+    assert "no such partition" in refusal("sweep", "trial.toml", "--slurm")
+    for option in "time=30", "gres=gpu:1", "cpus-per-task=4", "requeue", "signal=USR2":
+        assert f"#SBATCH --{option}" in sbatch.script
