@@ -9,13 +9,13 @@ with own_packages():
     from game.errors import InputError
 
 if TYPE_CHECKING:
-    from dqn.adapters.sb3 import SB3VecEnv
+    from dqn.adapters.sb3 import SB3VecEnv as SB3VecEnv  # not in __all__: it needs an extra
     from dqn.adapters.single import GameEnv
     from dqn.adapters.vector import VectorGameEnv
     from dqn.adapters.wrapper import PipelineWrapper
     from dqn.agent import load_agent
 
-__all__ = ["GameEnv", "InputError", "PipelineWrapper", "SB3VecEnv", "VectorGameEnv", "load_agent"]
+__all__ = ["GameEnv", "InputError", "PipelineWrapper", "VectorGameEnv", "load_agent"]
 _HOMES = {
     "GameEnv": "adapters.single",
     "PipelineWrapper": "adapters.wrapper",

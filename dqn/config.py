@@ -1,9 +1,13 @@
-"""Every setting of a training run. The defaults are the CPU recipe for Flappy Bird."""
+"""Every setting of a training run.
+
+Presets are laid over these defaults, and a stored run takes them for settings newer than itself.
+"""
 
 import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+from torch import Tensor
 
 from dqn.devices import DeviceSettings
 from dqn.replay import Replay
@@ -39,6 +43,8 @@ class Config(Task, DeviceSettings):
     """What a reward is worth one frame earlier."""
     n_step: Whole = Field(5, ge=1, le=100)
     """Real rewards in a target before the target network's value takes over."""
+    cut_returns: bool = False
+    """End a return before a later action that was not greedy, so exploring does not blur it."""
     gap_increase: Real = Field(0, ge=0, lt=1)
     """Advantage learning: the best action's lead over the others grows 1 / (1 - this) times."""
     double: bool = False
@@ -61,6 +67,10 @@ class Config(Task, DeviceSettings):
     """Adam's step size."""
     rate_decay_frames: Frames = 224_000
     """The learning rate falls to 0 over this many frames at the end of the budget."""
+    rate_hold_frames: Frames = 0
+    """That fall ends this many frames early, and the rate then stays at rate_floor."""
+    rate_floor: Real = Field(0, ge=0)
+    """The learning rate falls no lower than this."""
     average_decay: Real = Field(0.99, ge=0, lt=1)
     """The agent that is kept is a moving average of the weights; 0 keeps the latest."""
 
@@ -102,12 +112,12 @@ class Config(Task, DeviceSettings):
         return math.lcm(self.games, self.frames_per_update)
 
     @property
-    def replay_rows(self) -> int:
-        return self.replay_frames // self.games
-
-    @property
     def warmup_rows(self) -> int:
         return max(math.ceil(self.warmup_frames / self.games), Replay.fewest_rows(self.n_step))
+
+    def make_replay(self, example_frames: Tensor) -> Replay:
+        rows = self.replay_frames // self.games
+        return Replay(rows, example_frames, self.n_step, self.discount, self.cut_returns)
 
     @property
     def frames_in_an_evaluation(self) -> int:
@@ -132,6 +142,10 @@ class Config(Task, DeviceSettings):
             )
         if self.epsilon_end > self.epsilon_start:
             raise ValueError("epsilon_end is above epsilon_start, but epsilon only falls")
+        if self.rate_floor > self.learning_rate:
+            raise ValueError("rate_floor is above learning_rate, but the rate only falls")
+        if self.rate_hold_frames and not self.rate_floor:
+            raise ValueError("rate_hold_frames needs a rate_floor, or nothing is learned in them")
         if self.prove_every_frames and self.game != "flappy":
             raise ValueError("prove_every_frames is for the game flappy")
         solvable = self.prove_every_frames or (self.game == "maze" and not self.maze.endless)

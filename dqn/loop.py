@@ -1,6 +1,7 @@
 """The training loop: ticks, and between them logging, evaluating and saving."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -103,11 +104,12 @@ class Loop:
             bar.update(0)
             if signals:
                 return
+        progress: dict[str, Any] = {"solved": walk.proved, "proofs_to_frame": trainer.frames}
         if walk.proved:
             self._save_agent(BEST_FILE)
+            progress["best_floor"] = sys.float_info.max  # no mere evaluation can replace it
         elif walk.crashes and trainer.drills:
             trainer.drills.add(walk)
-        progress = {"solved": walk.proved, "proofs_to_frame": trainer.frames}
         self.record = self.record.model_copy(update=progress)
         counts = {"proof/states": walk.states, "proof/crashes": len(walk.crashes)}
         self.metrics.write(trainer.frames, {**counts, "speed/seconds": self.seconds}, {})

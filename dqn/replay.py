@@ -28,9 +28,12 @@ class Replay(nn.Module):
     A slot holds a frame, of any shape and dtype, and how its game arrived there: the action, the
     reward and whether the episode ended. Stacks and n-step returns are put together at sampling.
     An episode's last frame never starts a transition, but one that ran out of time is bootstrapped.
+    With `cuts`, a return also stops before a later action that was not greedy (Watkins 1989).
     """
 
-    def __init__(self, rows: int, example_frames: Tensor, n_step: int, discount: float) -> None:
+    def __init__(
+        self, rows: int, example_frames: Tensor, n_step: int, discount: float, cuts: bool = False
+    ) -> None:
         super().__init__()
         self.rows, self.games, self.n_step = rows, len(example_frames), n_step
         powers = [discount**steps for steps in range(n_step + 1)]
@@ -46,6 +49,7 @@ class Replay(nn.Module):
         self.last = column(torch.bool)
         self.age = column(torch.uint8)  # frames since the episode's first, at most HISTORY
         self.age.fill_(HISTORY)  # an empty replay may join games in mid-flight
+        self.explored = column(torch.bool) if cuts else None
         self.sampler = Sampler(rows, self.games)
         self.added = nn.Buffer(torch.zeros(1, dtype=torch.int64))  # rows, ever
 
@@ -54,7 +58,14 @@ class Replay(nn.Module):
         """Enough for two whole transitions in a row, of which one at least can be sampled."""
         return HISTORY + n_step + 2
 
-    def add(self, action: Tensor, step: Step, frames: Tensor, weight: Tensor | int = 1) -> None:
+    def add(
+        self,
+        action: Tensor,
+        step: Step,
+        frames: Tensor,
+        weight: Tensor | int = 1,
+        explored: Tensor | None = None,
+    ) -> None:
         """Stores what all games played and what came of it, to be drawn with this `weight`."""
         row = self.added % self.rows
         before = (row - 1) % self.rows
@@ -67,8 +78,10 @@ class Replay(nn.Module):
             (self.terminal, step.terminal),
             (self.last, step.last),
             (self.age, age),
+            (self.explored, explored),
         ):
-            stored.index_copy_(0, row, new[None].to(stored.dtype))
+            if stored is not None and new is not None:
+                stored.index_copy_(0, row, new[None].to(stored.dtype))
 
         # One row now has its n steps of future, and one has lost the oldest frame of its past.
         ripe = self.added - self.n_step
@@ -83,9 +96,11 @@ class Replay(nn.Module):
         delays = torch.arange(self.n_step, device=row.device)
         ahead = (row[:, None] + 1 + delays) % self.rows, game[:, None]  # [B, n]
         last = self.last[ahead].long()
-        same_episode = last.cumsum(dim=1) == last  # no last frame came earlier
-        reward = (self.reward[ahead] * same_episode * self.discounts[:-1]).sum(dim=1)
-        steps = same_episode.sum(dim=1)
+        counts = last.cumsum(dim=1) == last  # no last frame came earlier
+        if self.explored is not None:
+            counts &= (self.explored[ahead] & (delays > 0)).cumsum(dim=1) == 0
+        reward = (self.reward[ahead] * counts * self.discounts[:-1]).sum(dim=1)
+        steps = counts.sum(dim=1)
         end = (row + steps) % self.rows
         return Batch(
             self._stacks(row, game),

@@ -11,7 +11,6 @@ from dqn.config import Config
 from dqn.final_test import final_test
 from dqn.loop import Loop
 from dqn.outside.sight import require_visible
-from dqn.replay import Replay
 from dqn.storage import run_folder, tensor_file
 from dqn.storage.run_folder import Record
 from dqn.trainer import Trainer
@@ -85,7 +84,7 @@ def make_trainer(config: Config) -> Trainer:
     arena = config.make_games(config.games, config.seed, Stream.TRAINING_GAMES)
     environment = config.make_environment(arena, config.pygame_frames)
     with torch.device("meta"):  # has shapes, but takes no memory
-        replay = Replay(config.replay_rows, environment.frames, config.n_step, config.discount)
+        replay = config.make_replay(environment.frames)
     needed, free = sum(buffer.nbytes for buffer in replay.buffers()), hardware.free_bytes()
     memory = f"{needed / 1e6:,.0f} MB of the {free / 1e6:,.0f} MB free on {hardware.device}"
     if needed > 0.9 * free:

@@ -14,7 +14,6 @@ from dqn.learner import Learner
 from dqn.meters import Meters
 from dqn.priorities import Priorities, importance
 from dqn.proof.drills import Drills
-from dqn.replay import Replay
 from game.dice import Dice, Stream
 
 
@@ -33,9 +32,7 @@ class Trainer(nn.Module):
         network.initialise(config.seed)
         self.learner = Learner(network, config, self.device)
         with self.device:
-            self.replay = Replay(
-                config.replay_rows, environment.frames, config.n_step, config.discount
-            )
+            self.replay = config.make_replay(environment.frames)
         self.priorities = Priorities(config.priority_exponent) if config.prioritised else None
         self.replay_dice = Dice(config.seed, Stream.REPLAY)
         weights = config.random_action_weights or [1.0] * len(config.actions)
@@ -45,6 +42,7 @@ class Trainer(nn.Module):
         self.meters = Meters(config.actions)
         self.played = nn.Buffer(torch.zeros((), dtype=torch.int64))  # frames
         self.action = nn.Buffer(torch.zeros(config.games, dtype=torch.int64), persistent=False)
+        self.greedy = nn.Buffer(torch.zeros_like(self.action), persistent=False)
         self.max_q = nn.Buffer(torch.zeros(config.games), persistent=False)
         self.to(self.device)
 
@@ -77,7 +75,9 @@ class Trainer(nn.Module):
     @torch.no_grad()
     def act(self) -> None:
         q = self.learner.online(self.environment.stacks)
-        self.action.copy_(self.explore(q, self.epsilon()))
+        action = self.explore(q, self.epsilon())
+        self.action.copy_(self.drills.vary(action) if self.drills else action)
+        self.greedy.copy_(q.argmax(dim=1))
         self.max_q.copy_(q.amax(dim=1))
 
     def step(self) -> None:
@@ -85,7 +85,8 @@ class Trainer(nn.Module):
         if self.drills:
             self.drills(self.environment, step)
         weight = self.priorities.highest if self.priorities else 1
-        self.replay.add(self.action, step, self.environment.frames, weight)
+        explored = self.action != self.greedy
+        self.replay.add(self.action, step, self.environment.frames, weight, explored)
         self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
         self.played.add_(self.config.games)
 
@@ -109,8 +110,9 @@ class Trainer(nn.Module):
 
     def learning_rate(self) -> Tensor:
         config = self.config
-        left = share_left(self.played - 1, config.frames, config.rate_decay_frames)
-        return left * config.learning_rate
+        end_frames = config.frames - config.rate_hold_frames
+        left = share_left(self.played - 1, end_frames, config.rate_decay_frames)
+        return (left * config.learning_rate).clamp(min=config.rate_floor)
 
     def importance_exponent(self) -> Tensor:
         left = share_left(self.played, self.config.frames, self.config.frames)

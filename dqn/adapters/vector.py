@@ -17,6 +17,8 @@ from game.draw import RGB, Painter
 from game.errors import InputError
 from preprocess.bits import images_of
 
+RESTOCK_EVERY_STEPS = 256  # endless mazes are replaced this often
+
 
 class VectorGameEnv(VectorEnv[Any, Any, Any]):
     """Observations are states, uint8 [N, 4, 80, 80], as `PipelineWrapper` makes them.
@@ -48,7 +50,7 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         self.as_numpy, self.device = device is None, devices.find_device(str(device or "cpu"))
         self.arena = self.task.make_arena(num_envs, 0, Stream.TEST_GAMES)
         self.environment = self.task.make_environment(self.arena).to(self.device)
-        self.time_limit = max_episode_steps
+        self.time_limit, self.steps = max_episode_steps, 0
         self.moves = torch.zeros_like(self.arena.score)
         self.single_observation_space = state_space()
         self.single_action_space = Discrete(len(self.task.actions))
@@ -63,7 +65,7 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         mask = (options or {}).get("reset_mask")
         if mask is None:
             self.arena.reseed(draw_seed(self.np_random), Stream.TEST_GAMES)
-            mask = np.ones(self.num_envs, bool)
+            mask, self.steps = np.ones(self.num_envs, bool), 0
         which = torch.as_tensor(mask, device=self.device)
         self.environment.restart(which)
         self.moves.mul_(~which)
@@ -76,6 +78,9 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         if stray or action.shape != (self.num_envs,) or action.is_floating_point():
             raise InputError(f"step takes {self.num_envs} whole numbers from 0 to {count - 1}")
         step = self.environment.step(action.long())
+        self.steps += 1
+        if self.steps % RESTOCK_EVERY_STEPS == 0:
+            self.arena.restock()
         if self.time_limit:
             self.moves.add_(1).mul_(~step.first)
             self.arena.ended.logical_or_(self.moves >= self.time_limit)

@@ -58,7 +58,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     if given.json:
         print(json.dumps({"folder": str(folder), "finished": finished, "failed": failures}))
     elif finished:
-        print(f"Finished: {len(finished)} of {len(jobs)} runs. Compare them: {command('report', folder)}")
+        print(f"Runs finished: {len(finished)}. Compare them: {command('report', folder)}")
     for name, cause in failures.items():
         raise Failed(f"{len(failures)} of {len(jobs)} runs failed, such as {name}: {cause}")
 

@@ -11,7 +11,7 @@ from dqn.task import Task
 from game.dice import Stream
 
 FEWEST_FRAMES_A_GAME = 1_000
-MOST_GAMES = {"cpu": 128, "mps": 512, "cuda": 4_096}
+MOST_GAMES = {"cpu": 256, "mps": 512, "cuda": 4_096}
 
 
 def measure(

@@ -132,7 +132,7 @@ def _curves(groups: Groups, name: str, title: str, tag: str, meaning: str) -> Fi
 def _aligned(runs: list[Run], tag: str, against: str) -> tuple[np.ndarray, list[np.ndarray]]:
     """The runs' curves at the same points. A finished run keeps its last value; others end them."""
     curves = [run.series(tag, against) for run in runs]
-    longest = max((x for x, _ in curves), key=len)
+    longest = max((x for x, _ in curves), key=lambda x: x[-1])
     ends = [x[-1] for run, (x, _) in zip(runs, curves, strict=True) if not run.finished]
     points = longest[longest <= max(min(ends, default=np.inf), longest[0])]
     points = points[np.unique(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int))]

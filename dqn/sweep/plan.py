@@ -17,6 +17,7 @@ from game.settings import Seed, Settings, merged
 from game.text import read_toml
 
 REQUEST_FILE = "request.toml"  # in a run's folder: the settings that the sweep asked for
+MACHINE_KEYS = "device", "threads"  # these may change while a sweep is under way
 MOST_RUNS = 10_000
 
 
@@ -60,15 +61,15 @@ class Job(NamedTuple):
         """For `flappy-dqn`. `machine` has device settings, for where the file states none."""
         folder = self.folder.absolute()
         start = [f"--out={folder}", f"--config={folder / REQUEST_FILE}"]
-        own = {
-            key: self.settings[key] for key in DeviceSettings.model_fields.keys() & self.settings
-        }
+        own = {key: self.settings[key] for key in MACHINE_KEYS if key in self.settings}
+        if own.get("device") in ("auto", "cuda"):  # any card will do
+            own["device"] = machine.get("device", own["device"])
         flags = [f"--{key}={value}" for key, value in (machine | own).items()]
         return ["train", *([f"--resume={folder}"] if self.started else start), *flags]
 
 
 def _what_is_learned(settings: configure.Layer) -> configure.Layer:
-    return {key: value for key, value in settings.items() if key not in ("device", "threads")}
+    return {key: value for key, value in settings.items() if key not in MACHINE_KEYS}
 
 
 class Sweep(Settings):

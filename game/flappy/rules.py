@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -19,6 +18,7 @@ from game.flappy.settings import (
 from game.scene import Scene, Sheet, Sprites, load_sheet
 
 FLAP = 1
+GRAZE_COST = 0.5  # of a frame in which the bird uses up the whole of `practice_margin`
 CLOCK_FRAMES = 36  # every animation repeats within this, which keeps the states few
 GROUND_PATTERN_WIDTH = 36
 WING_IMAGES = [image for image in (0, 1, 2, 1) for _ in range(3)] * 3  # by the clock
@@ -56,24 +56,22 @@ class Flappy(Game[FlappyState]):
         self.varied = practice and settings.practice_variety
         if self.varied:
             self.sheets["tilted"] = tilted_birds(self.sheets["bird"])
-        margin = settings.practice_margin if practice else None
-        solids = [self.sheets[name] for name in ("bird", "pipe")]
-        if margin is not None:
-            solids = [np.full_like(sheet, 255) for sheet in solids]
+        self.margin = settings.practice_margin if practice else 0
         pipes = math.ceil((settings.screen_width + PIPE_WIDTH) / settings.pipe_spacing)
         self.draw_count = pipes
 
         def table(values: object) -> Tensor:
             return nn.Buffer(torch.as_tensor(values), persistent=False)
 
-        self.gap_choices = table(settings.gap_choices)
+        tops = settings.gap_choices
+        extra = (min(tops), max(tops)) * (settings.practice_extremes - 1) if practice else ()
+        self.gap_choices = table(tops + extra)
         self.wing_images = table(WING_IMAGES)
-        self.overlaps = table(overlap_table(*solids))
+        self.overlaps = table(overlap_table(self.sheets["bird"], self.sheets["pipe"]))
         # One entry for each pipe's upper half, then one for each lower half.
         self.half_image = table([0] * pipes + [1] * pipes)
         self.half_dx = table([index * settings.pipe_spacing for index in range(pipes)] * 2)
         self.half_dy = table([-PIPE_HEIGHT] * pipes + [settings.gap_height] * pipes)
-        self.half_reach = table([margin or 0] * pipes + [-(margin or 0)] * pipes)
 
     def start(self, draws: Tensor) -> FlappyState:
         zero = torch.zeros_like(draws[:, 0])
@@ -102,6 +100,8 @@ class Flappy(Game[FlappyState]):
         crash = self._hits_pipe(state) | (bird_y + BIRD_HEIGHT >= rules.ground_y)
         point = ((passed >= 0) & (passed < rules.pipe_speed)).any(dim=1) & ~crash
         reward = torch.where(point, rules.point_reward, rules.alive_reward)
+        if self.margin:
+            reward = reward - GRAZE_COST * self._pixels_too_near(state) / self.margin
         reward = torch.where(crash, rules.crash_reward, reward)
         return state, Outcome(reward, point, terminal=crash, timeout=torch.zeros_like(crash))
 
@@ -138,10 +138,17 @@ class Flappy(Game[FlappyState]):
         y = state.gap_tops.repeat(1, 2) + self.half_dy
         return Sprites("pipe", self.half_image.expand_as(x), x, y)
 
+    def _pixels_too_near(self, state: FlappyState) -> Tensor:
+        """How far the bird's box reaches into the margin of a gap that it is passing through."""
+        rules, x = self.settings, state.pipe_x[:, None] + self.half_dx[: self.draw_count]
+        beside = (x < rules.bird_x + BIRD_WIDTH) & (x + PIPE_WIDTH > rules.bird_x)
+        above = state.bird_y[:, None] - state.gap_tops
+        room = above.minimum(rules.gap_height - BIRD_HEIGHT - above)
+        return ((self.margin - room).clamp(min=0) * beside).amax(dim=1)
+
     def _hits_pipe(self, state: FlappyState) -> Tensor:
         bird, pipes = self._bird(state), self._pipes(state)
-        top = pipes.y + self.half_reach
-        row = (bird.y - top + BIRD_HEIGHT).clamp(0, PIPE_HEIGHT + BIRD_HEIGHT)
+        row = (bird.y - pipes.y + BIRD_HEIGHT).clamp(0, PIPE_HEIGHT + BIRD_HEIGHT)
         column = (bird.x - pipes.x + BIRD_WIDTH).clamp(0, PIPE_WIDTH + BIRD_WIDTH)
         return self.overlaps[pipes.image, bird.image, row, column].any(dim=1)
 

@@ -49,8 +49,10 @@ class FlappySettings(Settings):
     """For a crash."""
     alive_reward: Reward = 0.1
     """For any other frame."""
-    practice_margin: Whole | None = Field(None, ge=0, le=BIRD_HEIGHT)
-    """In training only, bird and pipes collide as boxes, the gap this much less at each end."""
+    practice_margin: Whole = Field(0, ge=0, le=PIPE_HEIGHT)
+    """In training only, flying within this many pixels of a gap's ends lowers the reward."""
+    practice_extremes: Whole = Field(1, ge=1, le=100)
+    """In training only, the highest and the lowest gap are each drawn this many times as often."""
     practice_variety: bool = False
     """In training only, half the games draw other birds, which tilt, and shift the pipes a bit."""
 

@@ -30,7 +30,8 @@ class MazePicture:
         )
         pixels = images[maze.tiles].swapaxes(1, 2)
         self.size = maze.tiles.shape[1] * self.tile, maze.tiles.shape[0] * self.tile
-        self.background = pygame.image.frombytes(pixels.tobytes(), self.size, "RGB")
+        self.background = pygame.Surface(self.size, depth=32)
+        self.background.blit(pygame.image.frombytes(pixels.tobytes(), self.size, "RGB"))
         self.marks = pygame.Surface(self.size, pygame.SRCALPHA)  # lies over the path
         if values is not None:
             self._lay_values(values)

@@ -123,6 +123,7 @@ class MazeGame(Game[MazeState]):
     def reseed(self, seed: int) -> None:
         if self.settings.endless:
             self.seed = seed
+            self.restocks.zero_()
             self._fill(list(range(len(self.pool))))
 
     def maze(self, slot: int) -> Maze:

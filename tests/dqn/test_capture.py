@@ -18,7 +18,13 @@ from tests.helpers import same, ticked, tiny_config, tiny_trainer
 RECIPES = {
     "fast": {},
     "paper": {"preset": "paper", "games": 1, "frames_per_update": 1, "warmup_frames": 8},
-    "variants": {"double": True, "sarsa": True, "loss": "huber", "target_blend": 0.5},
+    "variants": {
+        "double": True,
+        "sarsa": True,
+        "cut_returns": True,
+        "loss": "huber",
+        "target_blend": 0.5,
+    },
     "practice": {
         "prove_every_frames": 400,
         "flappy": {"practice_margin": 1, "practice_variety": True},

@@ -138,6 +138,10 @@ def test_drilled_games_start_before_a_crash_and_are_cut_off(monkeypatch):
         assert torch.equal(environment.frames, environment.observe(environment.source()))
         ticked(trainer, 3)
     assert trainer.replay.last[[3, 7, 11], ::4].all()
+    trainer.drills.moves_left.fill_(drills.DRILL_MOVES - 4)
+    trainer.drills.delay.copy_(torch.tensor([-1, 2, 0, 0, 0, 0, 0, 0]))
+    played = [trainer.drills.vary(torch.full([8], a))[:3].tolist() for a in (0, 0, 1, 1, 1)]
+    assert played == [[1, 0, 0], [0, 0, 0], [1, 0, 1], [1, 0, 1], [1, 1, 1]]
     assert unflatten(trainer.drills.games).clock.max() > 0
 
 

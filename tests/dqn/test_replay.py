@@ -102,3 +102,14 @@ def test_slots_are_drawn_in_proportion_to_their_weights(device):
     shares = (row * 5 + column).bincount(minlength=35).view(7, 5).cpu() / 200_000
     assert not shares[weights == 0].any()
     assert torch.allclose(shares, weights / weights.sum(), atol=0.003)
+
+
+def test_a_cut_return_stops_before_a_later_action_that_explored():
+    replay, no = Replay(12, torch.zeros(1, 1), 3, DISCOUNT, cuts=True), torch.tensor([False])
+    for time in range(8):  # the action that led to frame t paid t, and the fourth one explored
+        step = Step(torch.tensor([float(time)]), None, no, no, torch.tensor([time == 0]))
+        replay.add(no, step, torch.tensor([[time]]), explored=torch.tensor([time == 4]))
+    batch = replay.transitions(torch.arange(5), torch.zeros(5, dtype=torch.int64))
+    assert batch.reward.tolist() == [1 + 1 + 0.75, 2 + 1.5, 3, 4 + 2.5 + 1.5, 5 + 3 + 1.75]
+    assert batch.discount.tolist() == [0.125, 0.25, 0.5, 0.125, 0.125]
+    assert batch.next_stack[:, -1, 0].tolist() == [3, 3, 3, 6, 7]

@@ -98,6 +98,7 @@ def test_runs_are_spread_over_the_gpus_or_else_the_cores(monkeypatch):
         2,
     ]
     assert Job(Path(), {"threads": 3}).arguments({"threads": "1"})[-1] == "--threads=3"
+    assert Job(Path(), {"device": "cuda"}).arguments({"device": "cuda:1"})[-1] == "--device=cuda:1"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Slurm's signals")

@@ -80,3 +80,11 @@ def test_it_learns_from_pixels_to_fly_a_short_easy_course(device):
     assert crashes() > 30
     ticked(trainer, 750)
     assert crashes() <= 2
+
+
+def test_the_rate_can_end_its_fall_early_and_hold_a_floor():
+    schedule = {"rate_decay_frames": 100, "rate_hold_frames": 200, "rate_floor": 0.002}
+    trainer = tiny_trainer(learning_rate=0.01, **schedule)
+    for frames, rate in (101, 0.01), (151, 0.005), (191, 0.002), (400, 0.002):
+        trainer.played.fill_(frames)
+        assert float(trainer.learning_rate()) == pytest.approx(rate)

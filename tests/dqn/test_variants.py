@@ -18,11 +18,13 @@ ONLINE_Q = torch.tensor([[7.0, 1.0], [9.0, 3.0], [5.0, 0.0]])
 BATCH = Batch(
     None, torch.tensor([0, 1, 0]), torch.tensor([1, -1, 0.5]), torch.tensor([0.5, 0, 0.25]), None
 )
+PLAIN = {"prioritised": False, "loss": "squared"}
 VARIANTS = {
     "double": {"double": True},
     "no dueling": {"network": {"hidden_units": 16, "dueling": False}},
     "prioritised": {"prioritised": True},
     "1-step": {"n_step": 1},
+    "cut": {"cut_returns": True},
     "huber": {"loss": "huber"},
     "soft": {"target_sync_updates": 1, "target_blend": 0.1},
     "sarsa": {"sarsa": True},
@@ -107,7 +109,7 @@ def test_priorities_and_importance_worked_by_hand():
 
 
 def test_importance_weighs_the_cost_and_its_exponent_rises_to_one():
-    trainer = tiny_trainer(prioritised=True, importance_start=0.2)
+    trainer = tiny_trainer(prioritised=True, importance_start=0.2, loss="squared")
     errors = 0 * trainer.learner.online(trainer.environment.stacks)[0] + torch.tensor([2.0, -1.0])
     assert trainer.learner.update(errors, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
     for frames, exponent in (0, 0.2), (100, 0.4), (400, 1):
@@ -150,7 +152,7 @@ def test_priorities_never_make_an_empty_or_stale_slot_drawable():
 def test_each_variant_changes_what_is_learned():
     def learned(**settings):
         rules = {"alive_reward": 2.0}  # errors beyond 1, or Huber's would be the squared loss
-        trainer = tiny_trainer(**{"prioritised": False, "flappy": rules, **settings})
+        trainer = tiny_trainer(**{**PLAIN, "flappy": rules, **settings})
         return ticked(trainer, 25).learner.online.hidden.weight
 
     weights = [learned(), *(learned(**variant) for variant in VARIANTS.values())]
@@ -160,7 +162,7 @@ def test_each_variant_changes_what_is_learned():
 @pytest.mark.parametrize("seed", range(6))
 def test_any_mix_of_variants_resumes_exactly(seed, device):
     chosen = torch.rand(len(VARIANTS), generator=torch.Generator().manual_seed(seed)) < 0.5
-    settings = {"prioritised": False, "device": device.type}
+    settings = {**PLAIN, "device": device.type}
     for variant, wanted in zip(VARIANTS.values(), chosen, strict=True):
         settings |= variant if wanted or not seed else {}
     whole, resumed = ticked(tiny_trainer(**settings), 20), tiny_trainer(**settings)

@@ -112,20 +112,17 @@ def test_each_pipe_scores_once_at_any_speed(spacing, speed):
     assert points == (500 * speed - 240) // spacing + 1
 
 
-@pytest.mark.parametrize("margin", [0, 2])
-def test_a_practice_margin_makes_boxes_collide_in_training_only(margin):
-    task = Task(flappy={"practice_margin": margin, "gap_tops": [100]})
-    y, x = torch.cartesian_prod(torch.arange(60, 220), torch.arange(0, 100)).T
-    crashes = []
-    for rules, stream in (task, Stream.TRAINING_GAMES), (task, Stream.TEST_GAMES), (Task(), 0):
-        game = rules.make_arena(1, 0, Stream(stream)).game
-        draws = torch.zeros(len(y), 3, dtype=torch.int64)
-        before = game.start(draws)._replace(bird_y=y - 1, pipe_x=x + 4)
-        crashes.append(game.step(before, 0 * y, draws)[1].terminal)
-    beside = (x < 57 + 34) & (x + 52 > 57)
-    assert torch.equal(crashes[0], beside & ((y < 100 + margin) | (y + 24 > 200 - margin)))
-    assert torch.equal(crashes[1], crashes[2])
-    assert (crashes[0] >= crashes[1]).all() and crashes[0].sum() > crashes[1].sum()
+@pytest.mark.parametrize(
+    ("pipe_x", "bird_y", "cost"),
+    [(40, 110, 0), (40, 109, 0.05), (40, 100, 0.5), (40, 166, 0), (40, 170, 0.2), (92, 100, 0)],
+)
+def test_a_practice_margin_costs_by_the_pixel_in_training_only(pipe_x, bird_y, cost):
+    task, draws = Task(flappy={"practice_margin": 10}), torch.zeros(1, 3, dtype=torch.int64)
+    for stream, reward in (Stream.TRAINING_GAMES, 0.1 - cost), (Stream.TEST_GAMES, 0.1):
+        game = task.make_arena(1, 0, stream).game
+        place = {"bird_y": torch.tensor([bird_y - 1]), "pipe_x": torch.tensor([pipe_x + 4])}
+        _, outcome = game.step(game.start(draws)._replace(**place), draws[:, 0], draws)
+        assert outcome.reward.item() == pytest.approx(reward, abs=1e-6) and not outcome.terminal
 
 
 def test_practice_variety_changes_only_every_other_training_game():
@@ -139,3 +136,10 @@ def test_practice_variety_changes_only_every_other_training_game():
     differs = stacks(varied, Stream.TRAINING_GAMES) != stacks(Task(), Stream.TRAINING_GAMES)
     assert differs.any(dim=1).tolist() == [False, True] * 4
     assert torch.equal(stacks(varied, Stream.TEST_GAMES), stacks(Task(), Stream.TEST_GAMES))
+
+
+def test_practice_draws_the_extreme_gaps_more_often_in_training_only():
+    task = Task(flappy={"practice_extremes": 3, "gap_tops": [120, 100, 140]})
+    for stream, counts in (Stream.TRAINING_GAMES, [9, 3, 9]), (Stream.TEST_GAMES, [7, 7, 7]):
+        state = task.make_arena(1, 0, stream).game.start(torch.arange(21).view(7, 3))
+        assert state.gap_tops.unique(return_counts=True)[1].tolist() == counts
