@@ -73,7 +73,7 @@ def new_config(*layers: Layer) -> Config:
 
 
 def _default_preset(given: Layer, on_gpu: bool) -> str:
-    if given.get("game", "").startswith(PREFIX):
+    if (game_of(given) or "").startswith(PREFIX):
         return "gym"
     if game_of(given) != "maze":
         return "fast-gpu" if on_gpu else "fast-cpu"
