@@ -24,14 +24,14 @@ def apart(function: Callable[..., T], *arguments: Any) -> T:
 
 
 def rate(side: trials.Side, settings: dict[str, Any]) -> float:
-    return apart(trials.frames_per_second, side, new_config(settings, SHORT_OPENING), 5)
+    return apart(trials.frames_per_second, side, new_config(settings, SHORT_OPENING), 4)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[4, 5, 6])
-    parser.add_argument("--cap", type=float, default=240, help="Seconds that a run may take.")
-    parser.add_argument("--paper-cap", type=float, default=45, help="With the paper's settings.")
+    parser.add_argument("--cap", type=float, default=150, help="Seconds that a run may take.")
+    parser.add_argument("--paper-cap", type=float, default=30, help="With the paper's settings.")
     options = parser.parse_args()
     extras.require("peers", "stable_baselines3")
     outside_game.make().close()
@@ -64,14 +64,15 @@ def main() -> None:
         "Peer, the paper's settings": (Peer, {"preset": "paper"}, options.paper_cap),
     }
     goals = (f"Seconds to {goal:,}" for goal in trials.GOALS)
-    print_row("", "Cap", *goals, "Last skill judged", "Peak MB", head=True)
+    print_row("", "Seconds trained", *goals, "Final skill", "Peak MB", head=True)
     for name, (side, settings, cap) in entrants.items():
         configs = (new_config(settings, {"seed": seed}) for seed in options.seeds)
         races = [apart(trials.race, side, config, cap) for config in configs]
         times = ([race.seconds.get(goal, math.inf) for race in races] for goal in trials.GOALS)
-        skills = ", ".join(f"{race.last_skill:,.0f}" for race in races)
+        skills = ", ".join(f"{race.final_skill:,.0f}" for race in races)
         peak = f"{max(race.peak_mb for race in races):,.0f}"
-        print_row(name, f"{cap:.0f}", *map(_median_and_each, times), skills, peak)
+        trained = ", ".join(f"{race.trained_seconds:.0f}" for race in races)
+        print_row(name, trained, *map(_median_and_each, times), skills, peak)
 
 
 def _median_and_each(seconds: list[float]) -> str:

@@ -20,7 +20,7 @@ from game.dice import Stream
 from preprocess.bits import Shades
 
 Counts = Iterator[tuple[int, int]]  # pipes and crashes, in each block of greedy play
-BLOCK_STEPS = 1_000
+BLOCK_STEPS = 250
 
 
 class Ours:
@@ -39,7 +39,7 @@ class Ours:
         return copy.deepcopy(self.trainer.learner.average)
 
     def play(self, network: nn.Module) -> Counts:
-        arena = self.config.make_arena(64, self.config.seed, Stream.TEST_GAMES)
+        arena = self.config.make_arena(128, self.config.seed, Stream.TEST_GAMES)
         environment = self.config.make_environment(arena).to(self.trainer.device)
         while True:
             steps = [
@@ -59,6 +59,7 @@ class Peer:
 
     def __init__(self, config: Config) -> None:
         from stable_baselines3 import DQN
+        from stable_baselines3.common.logger import Logger
         from stable_baselines3.common.vec_env import DummyVecEnv
 
         self.config, hardware = config, devices.set_up(config)
@@ -92,6 +93,7 @@ class Peer:
             seed=config.seed,
             device=hardware.device,
         )
+        self.model.set_logger(Logger(None, []))
         self.model.exploration_schedule = self.epsilon
 
     def epsilon(self, _: float) -> float:
@@ -106,8 +108,8 @@ class Peer:
         return copy.deepcopy(self.model.q_net)
 
     def play(self, network: nn.Module) -> Counts:
-        games = gymnasium.vector.SyncVectorEnv([make_game] * 8)
-        states, scores = games.reset(seed=10**6)[0], np.zeros(8)
+        games = gymnasium.vector.SyncVectorEnv([make_game] * 4)
+        states, scores = games.reset(seed=10**6)[0], np.zeros(4)
         while True:
             pipes = crashes = 0
             for _ in range(BLOCK_STEPS):

@@ -1,5 +1,6 @@
 """One measurement of one side. Each is made in a process of its own."""
 
+import itertools
 import time
 from typing import NamedTuple
 
@@ -14,21 +15,24 @@ from dqn.config import Config
 from dqn.evaluation.flappy import skill_of
 
 GOALS = 100, 1_000  # pipes per crash
-SNAPSHOTS = 16  # over a run's budget
+SNAPSHOTS = 12  # over a run's budget
 ENOUGH_CRASHES = 20
+FEWEST_BLOCKS = 4  # to pass: 1,000 frames of each game
+FINAL_BLOCKS = 16
 Side = type[Ours] | type[Peer]
 
 
 class Race(NamedTuple):
     seconds: dict[int, float]  # to each goal that was reached
-    last_skill: float
+    trained_seconds: float
+    final_skill: float
     peak_mb: float
 
 
 def frames_per_second(kind: Side, config: Config, seconds: float) -> float:
     """While learning, after a short warm-up."""
     side, chunk = kind(config), 8 * config.tick_frames
-    side.train(config.warmup_frames + 8 * chunk)
+    side.train(config.warmup_frames + 4 * chunk)
     first, started = side.frames, time.perf_counter()
     while side.frames == first or time.perf_counter() - started < seconds:
         side.train(chunk)
@@ -47,27 +51,29 @@ def race(kind: Side, config: Config, cap_seconds: float) -> Race:
             snapshots.append((time.perf_counter() - started, side.snapshot()))
             peak = max(peak, psutil.Process().memory_info().rss)
     reached: dict[int, float] = {}
-    skill = 0.0
     for seconds, network in snapshots:
         for goal in (goal for goal in GOALS if goal not in reached):
-            passes, skill = judge(side, network, goal)
-            if not passes:
+            if not reaches(side, network, goal):
                 break
             reached[goal] = seconds
-    return Race(reached, skill, peak / 1e6)
+    with torch.no_grad():
+        blocks = itertools.islice(side.play(snapshots[-1][1]), FINAL_BLOCKS)
+        pipes, crashes = map(sum, zip(*blocks, strict=True))
+    return Race(reached, snapshots[-1][0], skill_of(pipes, crashes, 0).estimate, peak / 1e6)
 
 
 @torch.no_grad()
-def judge(side: Ours | Peer, network: nn.Module, goal: int) -> tuple[bool, float]:
+def reaches(side: Ours | Peer, network: nn.Module, goal: int) -> bool:
     """Plays until a 95% bound clears or excludes the goal, or else 20 crashes decide."""
     pipes = crashes = 0
-    for more_pipes, more_crashes in side.play(network):
+    for block, (more_pipes, more_crashes) in enumerate(side.play(network), 1):
         pipes, crashes = pipes + more_pipes, crashes + more_crashes
         skill = skill_of(pipes, crashes, 0)
         excluded = crashes and pipes / gammaincinv(crashes, 0.05) < goal
-        if skill.floor >= goal or excluded or crashes >= ENOUGH_CRASHES:
+        decided = skill.floor >= goal or crashes >= ENOUGH_CRASHES
+        if excluded or (decided and block >= FEWEST_BLOCKS):
             break
-    return skill.estimate >= goal, skill.estimate
+    return skill.estimate >= goal
 
 
 def floor_updates_per_second(config: Config) -> float:

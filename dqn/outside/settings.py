@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import os
 import sys
 import warnings
 from typing import Any, Self
@@ -11,6 +12,7 @@ from gymnasium.spaces import Discrete
 from pydantic import Field, field_validator
 
 from dqn.outside.pictures import observes_pictures, picture_of
+from game.display import has_server
 from game.errors import InputError
 from game.settings import Settings, Whole
 
@@ -43,6 +45,8 @@ class GymSettings(Settings):
         pairs = (option.partition("=") for option in self.options)
         keywords = {name.strip(): _value(text.strip()) for name, _, text in pairs}
         name = game.removeprefix(PREFIX)
+        if not has_server():  # or a pygame game's search for one prints errors
+            os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
         try:
             # Standard output belongs to results, and the game's warnings are for its authors.
             with contextlib.redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):

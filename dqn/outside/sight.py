@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from dqn.storage.atomic import free_name, replacing
 from dqn.task import Task
@@ -41,5 +41,6 @@ def require_visible(task: Task, folder: Path) -> None:
     path = free_name(folder / "network-view.png")
     given = cv2.resize(views[-1][2], (len(raw),) * 2, interpolation=cv2.INTER_NEAREST)
     with replacing(path) as draft:
-        Image.fromarray(np.hstack([raw, np.dstack([given] * 3)])).save(draft)
+        picture = Image.fromarray(np.hstack([raw, np.dstack([given] * 3)]))
+        ImageOps.expand(picture, 4, "grey").save(draft)  # or a blank view looks like no view
     raise InputError(f"the network cannot see {task.game}: {cause}; {fix}. Its view is in {path}")

@@ -85,7 +85,7 @@ def test_a_game_that_cannot_be_seen_is_refused_with_a_picture(flags, cause, refu
     Path("network-view.png").write_text("mine")
     line = refusal("train", f"--game={DOORS}", *tiny_flags(), *flags)
     assert cause in line and line.endswith("network-view-2.png")
-    assert np.ptp(np.array(Image.open("network-view-2.png"))[:, 60:]) == 0
+    assert np.ptp(np.array(Image.open("network-view-2.png"))[4:-4, 64:-4]) == 0
     assert not Path("runs").exists()
     if "try " in line:
         advice = line.partition("try ")[2].partition(",")[0]
