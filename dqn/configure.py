@@ -15,7 +15,7 @@ from game.text import read_toml
 Layer = dict[str, Any]
 
 PRESETS = Path(__file__).parent / "presets"
-SCHEDULES = "epsilon_decay_frames", "rate_decay_frames", "rate_hold_frames"
+SCHEDULES = "epsilon_decay_frames", "rate_decay_frames", "rate_hold_frames", "prove_after_frames"
 OPENINGS = "warmup_frames", "random_frames"  # these shrink to fit a small run
 # Changing any other setting would make the saved networks, replay or games mean something else.
 CHANGEABLE_AT_RESUME = {
@@ -24,7 +24,7 @@ CHANGEABLE_AT_RESUME = {
     *devices.DeviceSettings.model_fields,
     *("frames", "pygame_frames", "batch_size", "discount", "gap_increase", "test_frames"),
     *("double", "sarsa", "loss", "priority_exponent", "importance_start", "target_blend"),
-    *("prove_after_frames", "rate_floor"),
+    "rate_floor",
     *("learning_rate", "target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
     *("random_action_weights", "restock_every_frames", "stop_when_solved", "log_every_frames"),
     *("evaluate_every_frames", "evaluation_frames", "save_every_seconds", "keep_replay"),
