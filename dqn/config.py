@@ -58,7 +58,9 @@ class Config(Task, DeviceSettings):
     priority_exponent: Share = 0.6
     """With priorities, a transition's chance goes as its error to this power."""
     importance_start: Share = 0.4
-    """With priorities, the importance weights' exponent rises from this to 1 over the budget."""
+    """With priorities, the importance weights' exponent starts at this."""
+    importance_end: Share = 1
+    """It moves to this over the budget. 1 undoes the priorities' bias, and 0 leaves all of it."""
     target_sync_updates: Count = 20
     """Updates between moves of the target network."""
     target_blend: Real = Field(1, gt=0, le=1)

@@ -24,7 +24,7 @@ CHANGEABLE_AT_RESUME = {
     *devices.DeviceSettings.model_fields,
     *("frames", "pygame_frames", "batch_size", "discount", "gap_increase", "test_frames"),
     *("double", "sarsa", "loss", "priority_exponent", "importance_start", "target_blend"),
-    "rate_floor",
+    *("importance_end", "rate_floor"),
     *("learning_rate", "target_sync_updates", "average_decay", "epsilon_start", "epsilon_end"),
     *("random_action_weights", "restock_every_frames", "stop_when_solved", "log_every_frames"),
     *("evaluate_every_frames", "evaluation_frames", "save_every_seconds", "keep_replay"),

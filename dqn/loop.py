@@ -16,7 +16,7 @@ from tqdm import tqdm
 from dqn.agent import BEST_FILE, FINAL_FILE, save_agent
 from dqn.evaluation import Skill, evaluate
 from dqn.progress import progress_bar
-from dqn.proof.walk import Walk
+from dqn.proof.walk import widening_walks
 from dqn.shell import command
 from dqn.storage import run_folder
 from dqn.storage.metrics import MetricsLog
@@ -26,7 +26,6 @@ from game.dice import Stream
 from game.errors import InputError, Stopped
 
 MOST_TIME_SPENT_SAVING = 0.04
-ENOUGH_CRASHES = 200  # to practise on; a proof in training stops there
 
 
 class Loop:
@@ -98,9 +97,9 @@ class Loop:
         trainer = self.trainer
         network = self.config.make_network().to(trainer.device)
         network.load_state_dict(trainer.learner.average.state_dict())
-        walk = Walk(self.config, network)
-        for states in walk.run(most_crashes=ENOUGH_CRASHES):
-            bar.set_postfix_str(f"proving: {states:,} states, {len(walk.crashes)} crashes", False)
+        for walk in widening_walks(self.config, network):
+            crashes = len(walk.crashes)
+            bar.set_postfix_str(f"proving: {walk.states:,} states, {crashes} crashes", False)
             bar.update(0)
             if signals:
                 return

@@ -77,15 +77,14 @@ class Trainer(nn.Module):
         q = self.learner.online(self.environment.stacks)
         action = self.explore(q, self.epsilon())
         self.action.copy_(self.drills.vary(action) if self.drills else action)
-        self.greedy.copy_(q.argmax(dim=1))
-        self.max_q.copy_(q.amax(dim=1))
+        torch.max(q, dim=1, out=(self.max_q, self.greedy))
 
     def step(self) -> None:
         step = self.environment.step(self.action)
         if self.drills:
             self.drills(self.environment, step)
         weight = self.priorities.highest if self.priorities else 1
-        explored = self.action != self.greedy
+        explored = self.action != self.greedy if self.config.cut_returns else None
         self.replay.add(self.action, step, self.environment.frames, weight, explored)
         self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
         self.played.add_(self.config.games)
@@ -115,8 +114,9 @@ class Trainer(nn.Module):
         return (left * config.learning_rate).clamp(min=config.rate_floor)
 
     def importance_exponent(self) -> Tensor:
-        left = share_left(self.played, self.config.frames, self.config.frames)
-        return 1 - left * (1 - self.config.importance_start)
+        config = self.config
+        left = share_left(self.played, config.frames, config.frames)
+        return config.importance_end - left * (config.importance_end - config.importance_start)
 
     def state_without_replay(self) -> dict[str, Tensor]:
         state = self.state_dict()

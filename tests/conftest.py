@@ -7,7 +7,9 @@ NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="Compare 100,000 frames, not 4,000.")
+    parser.addoption(
+        "--thorough", action="store_true", help="Take minutes over the longest checks."
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -18,6 +18,7 @@ from preprocess.bits import STACK_FRAMES
 
 MOST_STATES = 30_000_000
 STATES_AT_ONCE = 16_384
+ENOUGH_CRASHES = 200  # to practise on
 Rows = NDArray[np.int16]
 
 
@@ -125,6 +126,22 @@ class Walk:
     def _frames(self, games: Rows) -> Numbers:
         scenes = (self.game.scene(unflatten(part)) for part in torch.from_numpy(games).split(BATCH))
         return np.concatenate([self.choices.number(self.draw(scene)) for scene in scenes])
+
+
+def widening_walks(task: Task, network: QNetwork) -> Iterator[Walk]:
+    """Looks for crashes to practise on, and now and then yields the walk in hand.
+
+    Most come at the highest and lowest gaps, whose walk is many times shorter, so it goes first.
+    """
+    tops = sorted(set(task.flappy.gap_choices))
+    rows = [(*tops[:2], *tops[-2:]), tuple(tops)] if len(tops) > 4 else [tuple(tops)]
+    for gap_tops in rows:
+        rules = task.flappy.model_copy(update={"gap_tops": gap_tops})
+        walk = Walk(task.model_copy(update={"flappy": rules}), network)
+        yield from (walk for _ in walk.run(most_crashes=ENOUGH_CRASHES))
+        yield walk
+        if walk.crashes or not walk.complete:
+            return
 
 
 def flatten(state: FlappyState) -> Rows:

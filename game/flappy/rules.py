@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +19,8 @@ from game.flappy.settings import (
 from game.scene import Scene, Sheet, Sprites, load_sheet
 
 FLAP = 1
-GRAZE_COST = 0.5  # of a frame in which the bird uses up the whole of `practice_margin`
+GRAZE_COST = 4  # of using up all of `practice_margin`: about what a crash loses in later rewards
+BOX = 3  # in the table of nearness, the image after the bird's own
 CLOCK_FRAMES = 36  # every animation repeats within this, which keeps the states few
 GROUND_PATTERN_WIDTH = 36
 WING_IMAGES = [image for image in (0, 1, 2, 1) for _ in range(3)] * 3  # by the clock
@@ -68,6 +70,9 @@ class Flappy(Game[FlappyState]):
         self.gap_choices = table(tops + extra)
         self.wing_images = table(WING_IMAGES)
         self.overlaps = table(overlap_table(self.sheets["bird"], self.sheets["pipe"]))
+        if self.margin:
+            near = nearness_table(self.sheets["bird"], self.sheets["pipe"], self.margin)
+            self.nearness = table(near)
         # One entry for each pipe's upper half, then one for each lower half.
         self.half_image = table([0] * pipes + [1] * pipes)
         self.half_dx = table([index * settings.pipe_spacing for index in range(pipes)] * 2)
@@ -84,7 +89,7 @@ class Flappy(Game[FlappyState]):
     def step(
         self, state: FlappyState, action: Tensor, draws: Tensor
     ) -> tuple[FlappyState, Outcome]:
-        rules = self.settings
+        rules, before = self.settings, state
         falling = (state.speed + rules.gravity).clamp(max=rules.max_fall_speed)
         speed = torch.where(action == FLAP, -rules.flap_speed, falling)
         bird_y = (state.bird_y + speed).clamp(min=0)
@@ -100,9 +105,10 @@ class Flappy(Game[FlappyState]):
         crash = self._hits_pipe(state) | (bird_y + BIRD_HEIGHT >= rules.ground_y)
         point = ((passed >= 0) & (passed < rules.pipe_speed)).any(dim=1) & ~crash
         reward = torch.where(point, rules.point_reward, rules.alive_reward)
-        if self.margin:
-            reward = reward - GRAZE_COST * self._pixels_too_near(state) / self.margin
         reward = torch.where(crash, rules.crash_reward, reward)
+        if self.margin:  # only coming nearer costs, so a pass costs by its nearest point
+            nearer = self._nearness(state).maximum(crash) - self._nearness(before)
+            reward = reward - GRAZE_COST * nearer.clamp(min=0)
         return state, Outcome(reward, point, terminal=crash, timeout=torch.zeros_like(crash))
 
     def scene(self, state: FlappyState) -> Scene:
@@ -138,19 +144,23 @@ class Flappy(Game[FlappyState]):
         y = state.gap_tops.repeat(1, 2) + self.half_dy
         return Sprites("pipe", self.half_image.expand_as(x), x, y)
 
-    def _pixels_too_near(self, state: FlappyState) -> Tensor:
-        """How far the bird's box reaches into the margin of a gap that it is passing through."""
-        rules, x = self.settings, state.pipe_x[:, None] + self.half_dx[: self.draw_count]
-        beside = (x < rules.bird_x + BIRD_WIDTH) & (x + PIPE_WIDTH > rules.bird_x)
-        above = state.bird_y[:, None] - state.gap_tops
-        room = above.minimum(rules.gap_height - BIRD_HEIGHT - above)
-        return ((self.margin - room).clamp(min=0) * beside).amax(dim=1)
+    def _nearness(self, state: FlappyState) -> Tensor:
+        """0 outside the margin, rising to 1 at a pipe. Tilting birds count as their whole box."""
+        image = self.wing_images[state.clock]
+        if self.varied:
+            image = torch.where(torch.arange(len(image), device=image.device) % 2 == 1, BOX, image)
+        return self._look_up(self.nearness, state, image).amax(dim=1)
 
     def _hits_pipe(self, state: FlappyState) -> Tensor:
-        bird, pipes = self._bird(state), self._pipes(state)
-        row = (bird.y - pipes.y + BIRD_HEIGHT).clamp(0, PIPE_HEIGHT + BIRD_HEIGHT)
-        column = (bird.x - pipes.x + BIRD_WIDTH).clamp(0, PIPE_WIDTH + BIRD_WIDTH)
-        return self.overlaps[pipes.image, bird.image, row, column].any(dim=1)
+        return self._look_up(self.overlaps, state, self.wing_images[state.clock]).any(dim=1)
+
+    def _look_up(self, table: Tensor, state: FlappyState, bird_image: Tensor) -> Tensor:
+        """[N, pipe halves], from a table like `overlap_table`, with a rim of any height."""
+        pipes, (rows, columns) = self._pipes(state), table.shape[2:]
+        row = state.bird_y[:, None] - pipes.y + (rows - 1 + BIRD_HEIGHT - PIPE_HEIGHT) // 2
+        column = self.settings.bird_x + BIRD_WIDTH - pipes.x
+        place = row.clamp(0, rows - 1), column.clamp(0, columns - 1)
+        return table[pipes.image, bird_image[:, None], *place]
 
 
 def overlap_table(birds: Sheet, pipes: Sheet) -> Tensor:
@@ -161,3 +171,15 @@ def overlap_table(birds: Sheet, pipes: Sheet) -> Tensor:
     """
     bird, pipe = (torch.from_numpy(sheet[:, None, :, :, 3] > 0).float() for sheet in (birds, pipes))
     return nn.functional.conv2d(pipe, bird, padding=(BIRD_HEIGHT, BIRD_WIDTH)) > 0.5
+
+
+def nearness_table(birds: Sheet, pipes: Sheet, margin: int) -> Tensor:
+    """Like `overlap_table`, and `margin` higher at each end: 1 at an overlap, falling to 0.
+
+    It falls as a cube, so that one very near pass costs more than several fairly near ones.
+    """
+    overlaps = overlap_table(np.concatenate([birds, np.full_like(birds[:1], 255)]), pipes).float()
+    window = 2 * margin + 1, 1
+    padded = nn.functional.pad(overlaps, (0, 0, 2 * margin, 2 * margin))
+    within = nn.functional.avg_pool2d(padded, window, stride=1, divisor_override=1)
+    return (within / (margin + 1)).clamp(max=1) ** 3

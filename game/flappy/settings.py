@@ -50,7 +50,7 @@ class FlappySettings(Settings):
     alive_reward: Reward = 0.1
     """For any other frame."""
     practice_margin: Whole = Field(0, ge=0, le=PIPE_HEIGHT)
-    """In training only, flying within this many pixels of a gap's ends lowers the reward."""
+    """In training only, coming within this many pixels above or below a pipe lowers the reward."""
     practice_extremes: Whole = Field(1, ge=1, le=100)
     """In training only, the highest and the lowest gap are each drawn this many times as often."""
     practice_variety: bool = False

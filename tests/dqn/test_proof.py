@@ -14,7 +14,7 @@ from dqn.agent import save_agent
 from dqn.commands import main
 from dqn.evaluation.maze import network_policy
 from dqn.proof import choices, drills
-from dqn.proof.walk import Walk, flatten, unflatten
+from dqn.proof.walk import Walk, flatten, unflatten, widening_walks
 from dqn.task import Task
 from dqn.viewer.session import Session
 from game.flappy.rules import Flappy
@@ -114,6 +114,25 @@ def test_the_three_answers(cli, refusal):
         "play", "up.safetensors", "--course=crash-2.toml", "--record=x.gif"
     )
     assert "not flappy" in refusal("prove", "maze")
+
+
+def test_the_shipped_agent_is_proved(cli, request, monkeypatch, device):
+    monkeypatch.setattr(choices, "BATCH", 1_024)
+    monkeypatch.setattr("dqn.proof.walk.STATES_AT_ONCE", 16_384)
+    gaps = () if request.config.getoption("thorough") else ("--gap-tops", 100, 170)
+    result = json.loads(cli("prove", "flappy", *gaps, "--json", "--device", device))
+    assert result["result"] == "proved" and result["states"] > 10_000
+
+
+@pytest.mark.parametrize(
+    ("deadly_top", "last_row"), [(0, [0, 1, 3, 4]), (2, [0, 1, 2, 3, 4]), (-1, [0, 1, 2, 3, 4])]
+)
+def test_training_walks_every_gap_unless_the_outer_ones_crash(deadly_top, last_row, monkeypatch):
+    monkeypatch.setattr("dqn.proof.walk.STATES_AT_ONCE", 999)
+    monkeypatch.setattr(Flappy, "_hits_pipe", lambda _, state: state.gap_tops[:, 0] == deadly_top)
+    task = task_of({**SHRUNKEN, "gap_tops": [3, 0, 2, 4, 1]})
+    *_, last = widening_walks(task, player(task, flap_bias=9))
+    assert (last.game.gap_choices.tolist(), last.proved) == (last_row, deadly_top < 0)
 
 
 def test_a_tie_is_followed_both_ways():

@@ -108,11 +108,12 @@ def test_priorities_and_importance_worked_by_hand():
     assert priorities(torch.tensor([torch.inf, torch.nan])).tolist() == [MOST, 1]
 
 
-def test_importance_weighs_the_cost_and_its_exponent_rises_to_one():
-    trainer = tiny_trainer(prioritised=True, importance_start=0.2, loss="squared")
+def test_importance_weighs_the_cost_and_its_exponent_follows_its_schedule():
+    schedule = {"importance_start": 0.2, "importance_end": 0.6}
+    trainer = tiny_trainer(prioritised=True, loss="squared", **schedule)
     errors = 0 * trainer.learner.online(trainer.environment.stacks)[0] + torch.tensor([2.0, -1.0])
     assert trainer.learner.update(errors, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
-    for frames, exponent in (0, 0.2), (100, 0.4), (400, 1):
+    for frames, exponent in (0, 0.2), (100, 0.3), (400, 0.6):
         trainer.played.fill_(frames)
         assert trainer.importance_exponent() == pytest.approx(exponent)
 

@@ -112,17 +112,36 @@ def test_each_pipe_scores_once_at_any_speed(spacing, speed):
     assert points == (500 * speed - 240) // spacing + 1
 
 
-@pytest.mark.parametrize(
-    ("pipe_x", "bird_y", "cost"),
-    [(40, 110, 0), (40, 109, 0.05), (40, 100, 0.5), (40, 166, 0), (40, 170, 0.2), (92, 100, 0)],
-)
-def test_a_practice_margin_costs_by_the_pixel_in_training_only(pipe_x, bird_y, cost):
-    task, draws = Task(flappy={"practice_margin": 10}), torch.zeros(1, 3, dtype=torch.int64)
-    for stream, reward in (Stream.TRAINING_GAMES, 0.1 - cost), (Stream.TEST_GAMES, 0.1):
-        game = task.make_arena(1, 0, stream).game
-        place = {"bird_y": torch.tensor([bird_y - 1]), "pipe_x": torch.tensor([pipe_x + 4])}
-        _, outcome = game.step(game.start(draws)._replace(**place), draws[:, 0], draws)
-        assert outcome.reward.item() == pytest.approx(reward, abs=1e-6) and not outcome.terminal
+def plain_nearness(state, game, bird, margin):
+    """From how far the bird could be moved up or down before it hit a pipe."""
+    x, y, top = 57 - int(state.pipe_x[game]), int(state.bird_y[game]), int(state.gap_tops[game, 0])
+    for room in range(margin + 1):
+        for moved in y - room - top, y + room - top:
+            halves = (PlainFlappy.upper, moved + 404), (PlainFlappy.lower, moved - 100)
+            if any(half.overlap(bird, (x, dy)) for half, dy in halves):
+                return (1 - room / (margin + 1)) ** 3
+    return 0
+
+
+@pytest.mark.parametrize("margin", [1, 14])
+def test_coming_nearer_to_a_pipe_costs_in_training_only(margin):
+    task = Task(flappy={"practice_margin": margin, "practice_variety": True})
+    game, chance = task.make_arena(1, 0, Stream.TRAINING_GAMES).game, np.random.default_rng(margin)
+    y, speed, x, action = (
+        torch.from_numpy(chance.integers(*span, 600))
+        for span in ((90, 190), (-9, 11), (0, 100), (0, 2))
+    )
+    draws = torch.zeros(600, 3, dtype=torch.int64)
+    before = game.start(draws)._replace(bird_y=y, speed=speed, pipe_x=x)
+    after, outcome = game.step(before, action, draws)
+    real = task.make_arena(1, 0, Stream.TEST_GAMES).game.step(before, action, draws)[1]
+    assert torch.equal(real.terminal, outcome.terminal) and len(real.reward.unique()) == 3
+    costs = (real.reward - outcome.reward).tolist()
+    for index, cost in enumerate(costs):
+        bird = pygame.Mask((34, 24), fill=True) if index % 2 else PlainFlappy.birds[0]
+        was, now = (plain_nearness(state, index, bird, margin) for state in (before, after))
+        assert cost == pytest.approx(4 * max(now - was, 0), abs=1e-5)
+    assert any(0 < cost < 1 for cost in costs) and max(costs) == pytest.approx(4)
 
 
 def test_practice_variety_changes_only_every_other_training_game():
