@@ -1,7 +1,5 @@
 """Frames travel and are stored eight pixels to a byte, and are unpacked only for the network."""
 
-import functools
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -25,15 +23,11 @@ def images_of(frames: Tensor) -> Tensor:
     """Frames as they are stored, packed or grey, to new uint8 images [..., 80, 80] of 0 to 255."""
     if frames.shape[-1] == SIZE:
         return frames.clone()
-    # A byte's eight pixels are the eight bytes of one int64.
-    words = _pixels_of_byte(frames.device).index_select(0, frames.flatten().int())
-    return words.view(torch.uint8).view(*frames.shape[:-1], SIZE)
-
-
-@functools.cache
-def _pixels_of_byte(device: torch.device) -> Tensor:
-    pixels = unpack(np.arange(256, dtype=np.uint8)) * np.uint8(255)
-    return torch.from_numpy(pixels.view(np.int64)).to(device)
+    if frames.is_cpu:  # NumPy's large arrays come in huge pages, which are far quicker to fill
+        lit = torch.from_numpy(unpack(frames.numpy().ravel()))
+    else:
+        lit = frames[..., None] >> torch.arange(8, dtype=torch.uint8, device=frames.device) & 1
+    return lit.mul_(255).view(*frames.shape[:-1], SIZE)
 
 
 class Shades(nn.Module):

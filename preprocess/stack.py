@@ -15,9 +15,10 @@ def push(stacks: Tensor, frames: Tensor, first: Tensor) -> None:
 
     Where `first` (bool [N]) is set, the frame begins an episode and fills its whole stack.
     """
-    frames = frames[:, None]
-    shifted = torch.cat([stacks[:, 1:], frames], dim=1)
-    stacks.copy_(torch.where(first.view(-1, *[1] * (stacks.dim() - 1)), frames, shifted))
+    five = torch.cat([stacks, frames[:, None]], dim=1).flatten(0, 1)
+    places = torch.arange(len(five), device=five.device).view(len(stacks), -1)
+    kept = torch.where(first[:, None], places[:, -1:], places[:, 1:])
+    torch.index_select(five, 0, kept.flatten(), out=stacks.flatten(0, 1))
 
 
 def overlaid(stack: Tensor) -> NDArray[np.uint8]:

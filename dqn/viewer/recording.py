@@ -32,7 +32,7 @@ def record(player: Player, path: Path, seconds: float) -> None:
         draft.open("wb") as file,
         av.open(file, "w", format=path.suffix[1:].lower()) as container,
     ):
-        stream = container.add_stream(codec, FRAMES_PER_SECOND)
+        stream = container.add_stream(codec, FRAMES_PER_SECOND, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = (side + side % 2 for side in player.picture.size)
         stream.pix_fmt = pixel_format

@@ -9,7 +9,7 @@ from dqn.task import Task
 from game.dice import Stream
 from game.errors import InputError
 from game.scene import Scene, Sprites, Tiles, load_sheet
-from preprocess.bits import Unpack, pack, unpack
+from preprocess.bits import Unpack, images_of, pack, unpack
 from preprocess.fast import FastFrames
 from preprocess.pipeline import Pipeline, PygameFrames
 from preprocess.stack import push
@@ -65,6 +65,15 @@ def test_the_network_receives_the_pixels_that_were_packed(device):
     pixels = np.random.default_rng(0).integers(0, 2, (3, 4, 80, 80), np.uint8)
     images = Unpack(255, torch.float32).to(device)(torch.from_numpy(pack(pixels)).to(device))
     assert np.array_equal(images.cpu(), pixels * 255)
+
+
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_images_are_the_pixels_that_were_packed(device, as_on_a_gpu, monkeypatch):
+    if as_on_a_gpu:
+        monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    pixels = np.random.default_rng(0).integers(0, 2, (3, 4, 80, 80), np.uint8)
+    images = images_of(torch.from_numpy(pack(pixels)).to(device)[:, 1:])
+    assert images.dtype == torch.uint8 and np.array_equal(images.cpu(), pixels[:, 1:] * 255)
 
 
 def test_a_new_game_fills_its_stack_with_its_first_frame():
