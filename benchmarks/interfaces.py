@@ -18,7 +18,7 @@ from dqn.run import make_trainer
 from dqn.storage import run_folder
 from game.dice import Stream
 
-FLAPPY = "FlappyDQN/FlappyBird-v0"
+FLAPPY, MAZE = "FlappyDQN/FlappyBird-v0", "FlappyDQN/Maze-v0"
 
 
 def per_second(function: Callable[[], object], each: int = 1) -> float:
@@ -42,7 +42,9 @@ def environments() -> None:
     print_row("flappy-bird-gymnasium and OpenCV", f"{peer:,.0f} states/s")
     single = stepping(gymnasium.make_vec(FLAPPY, 1, "sync", wrappers=[PipelineWrapper]))
     print_row("Our single environment and OpenCV", f"{single:,.0f} states/s")
-    for name, count in (FLAPPY, 8), (FLAPPY, 256), (FLAPPY, 4_096), ("FlappyDQN/Maze-v0", 256):
+    reset = 1e3 / per_second(gymnasium.make(MAZE, source="dfs:11", endless=True).reset)
+    print_row("Its `reset` into a new 11x11-cell maze", f"{reset:.1f} ms")
+    for name, count in *((FLAPPY, count) for count in (8, 32, 256, 4_096)), (MAZE, 256):
         speed = stepping(gymnasium.make_vec(name, count))
         label = f"Vector environment, {count:,} {'games' if name == FLAPPY else 'mazes'}"
         print_row(label, f"{speed:,.0f} states/s, {speed / peer:.0f} times the first row")

@@ -76,7 +76,7 @@ def load_agent(path: str | PathLike[str] = SHIPPED / "flappy.safetensors") -> Ag
     header = tensor_file.read_header(path, "agent")
     try:
         task = Task.parse(header.get("task"))
-        task.require_layout()
+        task.require_complete()
     except InputError as error:
         raise InputError(f"{path} has unusable settings: {error}") from None
     network, weights = task.make_network(), tensor_file.read_tensors(path)

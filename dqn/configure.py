@@ -69,7 +69,7 @@ def new_config(*layers: Layer) -> Config:
     values |= {k: min(values[k], budget // 10, most[k]) for k in OPENINGS if k not in given}
     config = Config.parse(values)
     scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
-    return Config.parse({**config.with_layout(config.seed).model_dump(), **scaled})
+    return Config.parse({**config.completed(config.seed).model_dump(), **scaled})
 
 
 def _default_preset(given: Layer, on_gpu: bool) -> str:
@@ -87,7 +87,7 @@ def resumed_config(stored: Config, *layers: Layer) -> Config:
     values = stored.model_dump()
     if not devices.is_available(stored.device):
         values["device"] = "auto"
-    config = Config.parse(functools.reduce(laid_over, layers, values)).with_layout(stored.seed)
+    config = Config.parse(functools.reduce(laid_over, layers, values)).completed(stored.seed)
     refuse_changes(stored, config, CHANGEABLE_AT_RESUME, "a resumed run")
     if config.frames < stored.frames:
         raise InputError(f"frames is the whole budget and can only grow from {stored.frames:,}")

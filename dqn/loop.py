@@ -95,7 +95,7 @@ class Loop:
     def _prove(self, bar: "tqdm[Any]", signals: list[int]) -> None:
         """A signal cuts it short, and a resume then starts it again."""
         trainer = self.trainer
-        network = self.config.make_network().to(trainer.device)
+        network = self.config.make_network().to(trainer.hardware.device)
         network.load_state_dict(trainer.learner.average.state_dict())
         for walk in widening_walks(self.config, network):
             crashes = len(walk.crashes)

@@ -76,14 +76,14 @@ class Task(Settings):
         if self.game != game:
             raise InputError(f"{source} is an agent for the game {self.game}, not {game}")
 
-    def require_layout(self) -> None:
+    def require_complete(self) -> None:
         """A stored task must hold its maze, and never send us to read some other file."""
         if self.game == "maze" and not (self.maze.layout or self.maze.endless):
             raise InputError("the maze has no layout")
         if self.kind == "gym" and not (self.actions and len(self.gym.picture_size) == 2):
             raise InputError("the outside game has no action_count or picture_size")
 
-    def with_layout(self, seed: int) -> Self:
+    def completed(self, seed: int) -> Self:
         """Reads or generates the maze, if there is one that is only named so far.
 
         An outside game is asked for its actions and the size of its picture.
@@ -102,7 +102,7 @@ class Task(Settings):
             values["maze"]["tile_pixels"] = self.maze.pixels_a_tile  # as the agent learned to see
             if "source" in layer.get("maze", {}):
                 values["maze"] |= {**MazeSource().model_dump(), "endless": False}
-        task = Task.parse(laid_over(values, layer)).with_layout(seed)
+        task = Task.parse(laid_over(values, layer)).completed(seed)
         if self.observation == "coordinates" and task.maze.shape != self.maze.shape:
             raise InputError(f"{source} knows only the coordinates of a maze of its own size")
         return task

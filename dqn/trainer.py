@@ -26,12 +26,12 @@ class Trainer(nn.Module):
 
     def __init__(self, config: Config, environment: Environment, hardware: Hardware) -> None:
         super().__init__()
-        self.config, self.hardware, self.device = config, hardware, hardware.device
+        self.config, self.hardware = config, hardware
         self.environment = environment
         network = config.make_network(hardware.precision)
         network.initialise(config.seed)
-        self.learner = Learner(network, config, self.device)
-        with self.device:
+        self.learner = Learner(network, config, hardware.device)
+        with hardware.device:
             self.replay = config.make_replay(environment.frames)
         self.priorities = Priorities(config.priority_exponent) if config.prioritised else None
         self.replay_dice = Dice(config.seed, Stream.REPLAY)
@@ -44,7 +44,7 @@ class Trainer(nn.Module):
         self.action = nn.Buffer(torch.zeros(config.games, dtype=torch.int64), persistent=False)
         self.greedy = nn.Buffer(torch.zeros_like(self.action), persistent=False)
         self.max_q = nn.Buffer(torch.zeros(config.games), persistent=False)
-        self.to(self.device)
+        self.to(hardware.device)
 
         self.frames = self.replay_rows_added = 0
         self.register_load_state_dict_post_hook(Trainer._read_counters)
@@ -137,9 +137,10 @@ class Trainer(nn.Module):
             for _ in range(self.updates_per_tick):
                 learn()
 
+        device = self.hardware.device
         if not self.environment.needs_host:
-            return captured(tick, self.device)
-        act, learn = captured(act, self.device), captured(learn, self.device)  # the host steps
+            return captured(tick, device)
+        act, learn = captured(act, device), captured(learn, device)  # the host steps
         return tick
 
 

@@ -48,6 +48,8 @@ class Settings(BaseModel):
             keys |= {name: name for name in cls.model_fields}
             nearest = difflib.get_close_matches(key.rpartition(".")[2], keys, 1, 0)[0]
             raise InputError(f"unknown setting {key!r}; the nearest is {keys[nearest]!r}")
+        if error["type"] == "missing":
+            raise InputError(f"{key} is missing")
         if error["type"] == "value_error":
             problem = str(error["ctx"]["error"])
         elif error["type"] == "model_type":

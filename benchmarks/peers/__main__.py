@@ -43,7 +43,8 @@ def main() -> None:
     tuned = {**dense, "games": max(speeds, key=speeds.__getitem__)}
 
     print_row("Frames an update, batch", "Ours", "Peer", "Ratio", "Arithmetic's floor", head=True)
-    for settings, peers in ({}, {"games": tuned["games"]}), (tuned, {}), ({"preset": "paper"}, {}):
+    its_games = {"games": tuned["games"]}
+    for settings, peers in ({}, its_games), (dense, its_games), ({"preset": "paper"}, {}):
         config = new_config(settings)
         own, peer, each = (
             rate(Ours, settings),

@@ -40,7 +40,7 @@ class Ours:
 
     def play(self, network: nn.Module) -> Counts:
         arena = self.config.make_arena(128, self.config.seed, Stream.TEST_GAMES)
-        environment = self.config.make_environment(arena).to(self.trainer.device)
+        environment = self.config.make_environment(arena).to(self.trainer.hardware.device)
         while True:
             steps = [
                 environment.step(network(environment.stacks).argmax(dim=1))

@@ -16,7 +16,7 @@ def state_space() -> Space[Any]:
 
 def task_of(game: str, rules: dict[str, Any]) -> Task:
     """A generated maze is that of `maze_seed`, or of 0: it must not change with each `reset`."""
-    return Task.parse({"game": game, game: rules}).with_layout(0)
+    return Task.parse({"game": game, game: rules}).completed(0)
 
 
 def draw_seed(generator: np.random.Generator) -> int:

@@ -40,7 +40,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
 
     game = game_of(flags) or "flappy"
     if given.human and not given.agent:
-        task, policy = Task.parse({**flags, "game": game}).with_layout(seed), None
+        task, policy = Task.parse({**flags, "game": game}).completed(seed), None
     else:
         path = given.agent or _shipped(parser, game, flags.get("flappy", {}).get("level"))
         agent = load_agent(path)

@@ -97,7 +97,7 @@ def read_record(folder: Path) -> Record:
     header = tensor_file.read_header(path, "run state")
     try:
         record = Record.parse(header.get("record"))
-        record.config.require_layout()
+        record.config.require_complete()
     except InputError as error:
         raise InputError(f"{path} has unusable settings: {error}") from None
     return record

@@ -59,7 +59,7 @@ class MazeGame(Game[MazeState]):
         )
 
         rows, columns = settings.shape
-        spare = settings.pool_size if self.practice else 64
+        spare = settings.pool_size if self.practice else min(settings.pool_size, 64)
         size = games + spare if settings.endless else 1
         self.pool = nn.Buffer(
             torch.zeros(size, rows + 2 * RIM, columns + 2 * RIM, dtype=torch.uint8)

@@ -103,7 +103,7 @@ class MazeSettings(MazeSource):
     endless: bool = False
     """Draw ever new mazes from the generator, each with a random start and treasure."""
     pool_size: Whole = Field(1_024, ge=1, le=16_384)
-    """Endless mazes kept ready for training."""
+    """Endless mazes kept ready; outside training, 64 at most."""
     rewards: Literal["sparse", "costly", "bumpy"] = "bumpy"
     """sparse, costly or bumpy; docs/mazes.md has the amounts. A table uses sparse by default."""
     time_limit: Count | None = Field(None, le=100_000)

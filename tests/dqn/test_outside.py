@@ -50,7 +50,7 @@ def test_the_best_agent_is_kept_though_every_return_is_negative(cli):
 
 
 def test_frame_skip_repeats_the_action_adds_rewards_and_stops_at_the_end():
-    task = Task(game=DOORS, gym={"frame_skip": 3, "options": ["right=-1"]}).with_layout(0)
+    task = Task(game=DOORS, gym={"frame_skip": 3, "options": ["right=-1"]}).completed(0)
     arena = task.make_games(1, 0, Stream.TEST_GAMES)
     steps = [arena.step(torch.zeros(1, dtype=torch.int64)) for _ in range(4)]
     assert [(s.reward.item(), s.terminal.item(), s.first.item()) for s in steps] == [

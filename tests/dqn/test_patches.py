@@ -15,7 +15,7 @@ def stacks_of(kind):
         return torch.randint(
             256 if kind == "noise" else 1, (33, 4, 80, 10), generator=generator
         ).byte()
-    task = Task(game=kind).with_layout(0)
+    task = Task(game=kind).completed(0)
     environment = task.make_environment(task.make_arena(40, 0, Stream.TRAINING_GAMES))
     for _ in range(45):
         environment.step((torch.rand(40, generator=generator) < 0.08).long())

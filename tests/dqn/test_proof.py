@@ -113,6 +113,8 @@ def test_the_three_answers(cli, refusal):
     assert "has a gap at 12" in refusal(
         "play", "up.safetensors", "--course=crash-2.toml", "--record=x.gif"
     )
+    Path("empty.toml").touch()
+    assert refusal("play", "--course=empty.toml", "--record=x.gif") == "error: gap_tops is missing"
     assert "not flappy" in refusal("prove", "maze")
 
 

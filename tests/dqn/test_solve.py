@@ -20,7 +20,7 @@ from tests.helpers import ROOT, metrics
 
 
 def table(sarsa=False, settings=None, **rules):
-    task = Task(game="maze", observation="coordinates", maze=rules).with_layout(0)
+    task = Task(game="maze", observation="coordinates", maze=rules).completed(0)
     return task, TableLearner(task, TableSettings(**settings or {}), sarsa, seed=0)
 
 

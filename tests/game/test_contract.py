@@ -14,8 +14,8 @@ TASKS = {
     "classic": Task(),
     "hard": Task(flappy={"level": "hard"}),
     "practice": Task(flappy={"practice_variety": True, "practice_margin": 3}),
-    "maze": Task(game="maze", maze={"source": "catacombs"}).with_layout(0),
-    "open room": Task(game="maze", maze={"source": "room", "view": "whole"}).with_layout(0),
+    "maze": Task(game="maze", maze={"source": "catacombs"}).completed(0),
+    "open room": Task(game="maze", maze={"source": "room", "view": "whole"}).completed(0),
     "endless": Task(game="maze", maze={"source": "prim:4", "endless": True, "pool_size": 9}),
 }
 

@@ -13,7 +13,7 @@ ROOM = ["S.T", "#.G"]
 
 
 def maze_task(**rules):
-    return Task(game="maze", maze=rules).with_layout(0)
+    return Task(game="maze", maze=rules).completed(0)
 
 
 def walked(actions, **rules):
