@@ -77,15 +77,16 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         stray = action.is_cpu and bool(((action < 0) | (action >= count)).any())
         if stray or action.shape != (self.num_envs,) or action.is_floating_point():
             raise InputError(f"step takes {self.num_envs} whole numbers from 0 to {count - 1}")
-        step = self.environment.step(action.long())
+        with torch.inference_mode():
+            step = self.environment.step(action.long())
+        reward, terminal = step.reward.clone(), step.terminal.clone()  # so that autograd takes them
         self.steps += 1
         if self.steps % RESTOCK_EVERY_STEPS == 0:
             self.arena.restock()
         if self.time_limit:
             self.moves.add_(1).mul_(~step.first)
             self.arena.ended.logical_or_(self.moves >= self.time_limit)
-        truncated = self.arena.ended & ~step.terminal
-        results = images_of(self.environment.stacks), step.reward, step.terminal, truncated
+        results = images_of(self.environment.stacks), reward, terminal, self.arena.ended & ~terminal
         states, reward, terminal, truncated = map(self._given, results)
         return states, reward, terminal, truncated, self._info()
 

@@ -5,7 +5,7 @@ import pygame
 from dqn.viewer.lettering import outlined
 from dqn.viewer.session import Session
 from dqn.viewer.view import CLICK, View
-from game.draw import Painter, to_surface
+from game.draw import to_surface
 from game.flappy.rules import FLAP
 from game.scene import load_sheet
 
@@ -20,12 +20,11 @@ class FlappyView(View):
         super().__init__(session)
         self.size = session.task.screen
         self.arena = session.environment.own_arena
-        self.painter = Painter(self.size, self.arena.game.sheets)
         self.sky = to_surface(load_sheet("sky")[0])
 
     def draw(self, surface: pygame.Surface) -> None:
         surface.blit(self.sky, self.sky.get_rect(bottom=self.session.task.flappy.ground_y))
-        self.painter.draw(self.arena.scene(), surface)
+        self.session.painter.draw(self.arena.scene(), surface)
         outlined(surface, str(self.session.score), 56, (self.size[0] // 2, 48))
 
     def message(self) -> str:

@@ -1,5 +1,6 @@
 """One game, seen through pygame and OpenCV, and what its player makes of it."""
 
+import functools
 import math
 from collections import deque
 
@@ -52,11 +53,15 @@ class Session:
     def greedy_action(self) -> int:
         return self.ties.get(self.moves, self.values.index(max(self.values)))
 
+    @functools.cached_property
+    def painter(self) -> Painter:
+        game = self.environment.own_arena.game
+        return Painter(game.screen, game.sheets)
+
     def raw_frame(self) -> RGB:
         if isinstance(self.arena, OutsideArena):
             return self.arena.pictures[0].copy()
-        arena = self.environment.own_arena
-        return Painter(arena.game.screen, arena.game.sheets).raw_frame(arena.scene())
+        return self.painter.raw_frame(self.environment.own_arena.scene())
 
     def restart(self) -> None:
         self.arena.ended.fill_(True)

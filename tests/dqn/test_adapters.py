@@ -21,7 +21,7 @@ FLAPPY, MAZE = "game:FlappyDQN/FlappyBird-v0", "game:FlappyDQN/Maze-v0"
 GAMES = [
     (FLAPPY, {"level": "hard"}),
     (MAZE, {"time_limit": 40}),
-    (MAZE, {"source": "dfs:3", "endless": True}),
+    (MAZE, {"source": "dfs:3", "endless": True, "pool_size": 5}),  # the two defaults differ
 ]
 
 
@@ -30,6 +30,12 @@ def test_the_games_pass_gymnasiums_checks(name, rules, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     with warnings.catch_warnings(action="error"):
         check_env(gymnasium.make(name, **rules).unwrapped)
+
+
+def test_an_endless_maze_is_new_at_each_reset_and_repeats_with_its_seed():
+    env = gymnasium.make(MAZE, source="dfs:7", endless=True, view="whole")
+    first, again = ([env.reset(seed=s)[0].tobytes() for s in [3] + [None] * 19] for _ in range(2))
+    assert first == again and len(set(first)) == 20
 
 
 def test_a_window_shows_the_observation_and_needs_a_display(monkeypatch):
@@ -78,7 +84,8 @@ def test_tensors_stay_on_their_device_and_results_are_never_overwritten(device):
     games = gymnasium.make_vec(FLAPPY, 3, device=device)
     states, _ = games.reset(seed=0)
     kept = states.clone()
-    assert all(part.device.type == device.type for part in games.step(torch.ones(3).long())[:4])
+    results = games.step(torch.ones(3).long())[:4]
+    assert all(part.device.type == device.type and not part.is_inference() for part in results)
     assert torch.equal(states, kept) and states.unique().tolist() == [0, 255]
 
 
