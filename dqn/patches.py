@@ -16,7 +16,7 @@ from torch.nn import functional
 from preprocess.bits import ROW_BYTES, SIZE
 
 FEWEST_STACKS = 32  # below this, finding the repeats takes longer than it saves
-PATCH_ROWS, KERNEL, PADDING = 12, 8, 2
+PATCH_ROWS, KERNEL, STRIDE, PADDING = 12, 8, 4, 2
 ROW_FACTORS = np.random.SeedSequence(0).generate_state(PATCH_ROWS, np.uint64) | 1
 # Where a patch's 2x2 windows of 8 rows lie among the 24 halves of its rows.
 WINDOWS = np.add.outer([0, 1, 8, 9], 2 * np.arange(KERNEL)).ravel()
@@ -25,7 +25,9 @@ WINDOWS = np.add.outer([0, 1, 8, 9], 2 * np.arange(KERNEL)).ravel()
 def pooled_convolution(stacks: Tensor, pixels_of: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """Packed stacks to [N, channels, 10, 10]. `pixels_of` [256, 8] has each byte's input values."""
     patches, which = distinct(patches_of(stacks.numpy()))
-    windows = patches.view(np.uint32).take(WINDOWS, axis=1).view(np.uint8)
+    halves = patches.view(np.uint32)  # each row's left 8 pixels, and next its right 8
+    halves[:, 1::2] = straddle(halves[:, ::2], halves[:, 1::2], STRIDE)
+    windows = halves.take(WINDOWS, axis=1).view(np.uint8)
     pixels = pixels_of.view(torch.uint8).numpy().take(windows, axis=0)
     inputs = torch.from_numpy(pixels).view(pixels_of.dtype).view(4 * len(patches), -1)
     sums = functional.linear(inputs, weight.transpose(1, 2).flatten(1).to(inputs), bias.to(inputs))
@@ -36,27 +38,38 @@ def pooled_convolution(stacks: Tensor, pixels_of: Tensor, weight: Tensor, bias: 
 
 
 def patches_of(stacks: NDArray[np.uint8]) -> NDArray[np.uint64]:
-    """[N * 100, 12]. A patch's row is its left and its right 8 pixels, each a byte a frame."""
+    """[N * 100, 12]. A patch's row is two words, of 8 and of 4 pixels, each with a byte a frame."""
     frames = cv2.merge([frame.reshape(len(stacks), -1) for frame in stacks.swapaxes(0, 1)])
     shape = len(stacks), SIZE + 2 * PADDING, ROW_BYTES + 1  # a blank word parts each two rows
-    words = np.zeros(np.prod(shape) + 2, np.uint32)
-    inside = words[1:-1].reshape(shape)[:, PADDING:-PADDING, :-1]
+    words = np.zeros(np.prod(shape) + 1, np.uint32)
+    inside = words[1:].reshape(shape)[:, PADDING:-PADDING, :-1]
     inside[:] = frames.view(np.uint32).reshape(inside.shape)
-    before, word, after = words[:-2], words[1:-1], words[2:]
-    left = (word << 2) & 0xFCFCFCFC | (before >> 6) & 0x03030303
-    right = (word >> 2) & 0x3F3F3F3F | (after << 6) & 0xC0C0C0C0
-    rows = (right.astype(np.uint64) << 32 | left).reshape(shape)[..., :-1]
-    return sliding_window_view(rows, PATCH_ROWS, axis=1)[:, ::KERNEL].reshape(-1, PATCH_ROWS)
+    padded = straddle(words[:-1], words[1:], PADDING).reshape(shape)
+    pairs = sliding_window_view(padded, 2, axis=2).view(np.uint64)[..., 0]
+    patches = sliding_window_view(pairs, PATCH_ROWS, axis=1)[:, ::KERNEL].copy()
+    patches &= 0x0F0F0F0F_FFFFFFFF
+    return patches.reshape(-1, PATCH_ROWS)
+
+
+def straddle(left: NDArray[np.uint32], right: NDArray[np.uint32], count: int) -> NDArray[np.uint32]:
+    """In each byte, the last `count` pixels of `left` and then the first of `right`."""
+    low = 0x01010101 * (2**count - 1)
+    return (left >> 8 - count) & low | (right << count) & (0xFFFFFFFF - low)
 
 
 def distinct(patches: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
-    """Fewer patches, and where each of the given ones is among them."""
-    mixed = patches * ROW_FACTORS
-    hashes, which = np.unique((mixed ^ mixed >> 32) @ ROW_FACTORS, return_inverse=True)
+    """Fewer patches, and where each of the given ones is among them.
+
+    Each slot of a hash table keeps one patch. The few that differ from their slot's are kept too.
+    """
+    places, bits = np.arange(len(patches)), len(patches).bit_length() + 2
+    slots = (patches @ ROW_FACTORS >> 64 - bits).view(np.intp)
+    table = np.empty(2**bits, np.int32)
+    table[slots] = places
+    examples = table.take(slots)
+    unlike = np.flatnonzero(patches.take(examples, axis=0) != patches) // PATCH_ROWS
+    examples[unlike] = unlike
+    kept = np.flatnonzero(examples == places)
+    places[kept] = np.arange(len(kept))
     # Rounded up, because torch prepares a new kernel for each size of matrix that it meets.
-    examples = np.zeros(-(-len(hashes) // 128) * 128, np.intp)
-    examples[which] = np.arange(len(which))
-    kept = patches.take(examples, axis=0)
-    if not np.array_equal(kept.take(which, axis=0), patches):  # two patches share a hash
-        return patches, np.arange(len(patches))
-    return kept, which
+    return patches.take(np.resize(kept, -(-len(kept) // 128) * 128), axis=0), places.take(examples)
