@@ -55,15 +55,19 @@ def agents() -> None:
     print_row("`act` on one frame", f"{1e3 / per_second(lambda: agent.act(frame)):.2f} ms")
     hardware = devices.set_up(devices.DeviceSettings())
     network, frames = agent.network_on(hardware).requires_grad_(False), 256_000
-    started = time.perf_counter()
-    evaluate(network, agent.task, frames, 0, Stream.TEST_GAMES)
-    speed = frames / (time.perf_counter() - started)
     arena = agent.task.make_arena(256, 0, Stream.TEST_GAMES)
     environment = agent.task.make_environment(arena).to(hardware.device)
     for _ in range(200):
         environment.step(network(environment.stacks).argmax(dim=1))
-    bare = per_second(lambda: network(environment.stacks).cpu(), arena.count)
-    print_row("Greedy evaluation", f"{speed:,.0f} frames/s, {speed / bare:.0%} of the bare network")
+    rounds = []  # in turns, since a shared host's speed drifts
+    for seed in range(5):
+        started = time.perf_counter()
+        evaluate(network, agent.task, frames, seed, Stream.TEST_GAMES)
+        speed = frames / (time.perf_counter() - started)
+        bare = per_second(lambda: network(environment.stacks).cpu(), arena.count)
+        rounds.append((speed, speed / bare))
+    speed, share = np.median(rounds, axis=0)
+    print_row("Greedy evaluation", f"{speed:,.0f} frames/s, {share:.0%} of the bare network")
 
 
 def training() -> None:

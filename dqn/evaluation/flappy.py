@@ -27,7 +27,7 @@ def measure(
     environment = task.make_environment(task.make_arena(games, seed, stream)).to(device)
     totals = torch.zeros(2, dtype=torch.int64, device=device)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def play() -> None:
         step = environment.step(network(environment.stacks).argmax(dim=1))
         totals.add_(torch.stack([step.point, step.terminal]).sum(dim=1))

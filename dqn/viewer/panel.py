@@ -42,17 +42,16 @@ def _draw_stack(surface: pygame.Surface, session: Session, top: int) -> None:
 
 
 def _draw_values(surface: pygame.Surface, session: Session, top: int) -> None:
-    """Each bar is the action's value; the scale ends at the highest one seen in this session."""
+    """The better action has the longer bar. The scale spans 0 and every value seen so far."""
     ranked = sorted(range(len(session.values)), key=session.values.__getitem__, reverse=True)
     shown = sorted(ranked[:MOST_BARS])
-    row_height = 120 // max(len(shown), 3)
+    row_height, (low, high) = 120 // max(len(shown), 3), session.value_range
     for row, action in enumerate(shown):
         name, value = session.task.actions[action].removeprefix("action_"), session.values[action]
         colour = CHOSEN if action == session.greedy_action else DIM
         track = pygame.Rect(LEFT + 52, top + row * row_height, 128, row_height - 12)
         pygame.draw.rect(surface, TRACK, track, border_radius=4)
-        length = round(track.width * abs(value) / session.largest_value)
-        bar_colour = colour if value >= 0 else "#ff6b5e"
-        pygame.draw.rect(surface, bar_colour, (*track.topleft, length, track.height), 0, 4)
+        length = round(track.width * (value - low) / (high - low))
+        pygame.draw.rect(surface, colour, (*track.topleft, length, track.height), 0, 4)
         write(surface, name, 22, colour, midleft=(LEFT, track.centery))
         write(surface, f"{value:.3f}"[:6], 22, colour, midright=(RIGHT, track.centery))

@@ -36,7 +36,7 @@ class Session:
         if course:
             self.arena.dice = LoadedDice(course, self.environment.own_arena)
         self.values: list[float] = []  # of each action in the present state, if there is a policy
-        self.largest_value = 1e-9  # by magnitude, so far
+        self.value_range = 0.0, 1e-9  # grows to hold every value so far
         self.best_score = -math.inf
         self.episodes = self.moves = 0
         self.restart()
@@ -77,4 +77,5 @@ class Session:
         self.best_score = max(self.best_score, self.score)
         if self.policy:
             self.values = self.policy(self.environment)[0].tolist()
-            self.largest_value = max(self.largest_value, *map(abs, self.values))
+            seen = *self.value_range, *self.values
+            self.value_range = min(seen), max(seen)

@@ -6,11 +6,12 @@ import av
 import numpy as np
 import pygame
 import pytest
+import torch
 
 from dqn import load_agent
 from dqn.evaluation.maze import network_policy
 from dqn.task import Task
-from dqn.viewer import make_player, recording
+from dqn.viewer import make_player, panel, recording
 from dqn.viewer.session import Session
 from dqn.viewer.window import Window
 from game.draw import to_rgb
@@ -36,6 +37,16 @@ def press(window, key=None, frames=1):
         pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
     assert all(window.update() for _ in range(frames))
     return window.player.session.moves
+
+
+@pytest.mark.parametrize("values", [(1, 2), (-3, 2), (-3, -1)])
+def test_the_better_action_has_the_longer_bar(values):
+    session = Session(Task(), 0, lambda _: torch.tensor([values]))
+    surface = pygame.Surface((panel.WIDTH, panel.HEIGHT), depth=32)
+    panel.draw_panel(surface, session, "", controls=False)
+    tracks = to_rgb(surface)[[368, 408], 76:204]
+    worse, better = (tracks != pygame.Color(panel.TRACK)[:3]).any(axis=2).sum(axis=1)
+    assert worse < better
 
 
 def test_pause_step_faster_restart_and_quit(window):
