@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 import torch
 
@@ -18,6 +20,7 @@ def headless_and_tidy(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     torch.set_num_threads(1)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 
 
 @pytest.fixture
