@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 from torch import Tensor
 
+from dqn.bins import FEWEST_BINS
 from dqn.devices import DeviceSettings
 from dqn.replay import Replay
 from dqn.task import Task
@@ -51,10 +52,12 @@ class Config(Task, DeviceSettings):
     """Double DQN: the online network picks the next action, and the target network values it."""
     sarsa: bool = False
     """Expected Sarsa: targets value the next action as it is played, exploration included."""
-    loss: Literal["squared", "huber"] = "squared"
-    """squared, or huber, which is linear for errors beyond 1."""
+    loss: Literal["squared", "huber", "histogram"] = "squared"
+    """squared; huber, which is linear for errors beyond 1; or histogram, which needs bins."""
     prioritised: bool = False
     """Replay transitions more often the larger their last error was."""
+    priorities_from_play: bool = False
+    """With priorities, a new transition's is from its error in play, not the highest so far."""
     priority_exponent: Share = 0.6
     """With priorities, a transition's chance goes as its error to this power."""
     importance_start: Share = 0.4
@@ -86,6 +89,8 @@ class Config(Task, DeviceSettings):
     """Epsilon falls linearly over this many frames from the start."""
     random_action_weights: tuple[Annotated[Real, Field(ge=0, le=1e6)], ...] = ()
     """How often a random action is each action; by default, evenly."""
+    rewind_chance: Real = Field(0, ge=0, lt=1)
+    """The chance that a crashed bird starts again from shortly before its crash."""
 
     restock_every_frames: Count = 32_000
     """Frames between refills of the pool of endless mazes."""
@@ -148,8 +153,17 @@ class Config(Task, DeviceSettings):
             raise ValueError("rate_floor is above learning_rate, but the rate only falls")
         if self.rate_hold_frames and not self.rate_floor:
             raise ValueError("rate_hold_frames needs a rate_floor, or nothing is learned in them")
-        if self.prove_every_frames and self.game != "flappy":
-            raise ValueError("prove_every_frames is for the game flappy")
+        for name, value in (
+            ("prove_every_frames", self.prove_every_frames),
+            ("rewind_chance", self.rewind_chance),
+            ("network.bins, like loss = histogram,", self.network.bins),
+        ):
+            if value and self.game != "flappy":
+                raise ValueError(f"{name} is for the game flappy")
+        if (self.network.bins or self.loss == "histogram") and self.network.bins < FEWEST_BINS:
+            raise ValueError(f"a histogram needs network.bins of at least {FEWEST_BINS}")
+        if self.network.bins and self.discount == 1:
+            raise ValueError("no bins can hold the values at a discount of 1; try loss = huber")
         solvable = self.prove_every_frames or (self.game == "maze" and not self.maze.endless)
         if self.stop_when_solved and not solvable:
             raise ValueError("stop_when_solved is for a single maze, or with prove_every_frames")

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from dqn import devices
+from dqn.bins import USUAL_BINS
 from dqn.config import Config
 from dqn.outside.settings import PREFIX
-from dqn.task import GameName, game_of, laid_over
+from dqn.task import GameName, Task, game_of, laid_over
 from game.errors import InputError
 from game.settings import Count, Settings, merged
 from game.text import read_toml
@@ -67,9 +68,20 @@ def new_config(*layers: Layer) -> Config:
         scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
     most = {"warmup_frames": early.replay_frames or budget, "random_frames": budget}
     values |= {k: min(values[k], budget // 10, most[k]) for k in OPENINGS if k not in given}
-    config = Config.parse(values)
+    config = Config.parse(_matched_to_loss(values, given))
     scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
     return Config.parse({**config.completed(config.seed).model_dump(), **scaled})
+
+
+def _matched_to_loss(values: Layer, given: Layer) -> Layer:
+    """Bins go with the histogram loss, so whichever of the two the user gave decides the other."""
+    histogram = values["loss"] == "histogram"
+    bins = Task.parse({"network": values["network"]}).network.bins
+    if "bins" not in given.get("network", {}):
+        return merged(values, {"network": {"bins": USUAL_BINS * histogram}})
+    if "loss" not in given and bool(bins) != histogram:
+        return {**values, "loss": "histogram" if bins else "huber"}
+    return values
 
 
 def _default_preset(given: Layer, on_gpu: bool) -> str:

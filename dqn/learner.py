@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from dqn import loss
+from dqn import bins, loss
 from dqn.config import Config
 from dqn.network import QNetwork
 from dqn.replay import Batch
@@ -36,20 +36,33 @@ class Learner(nn.Module):
                 self.register_buffer(f"adam_{name.replace('.', '_')}_{key}", tensors[-1])
         networks = self.online, self.target, self.average
         self.triples = list(zip(*(network.parameters() for network in networks), strict=True))
+        self._place_bins()
+        self.register_load_state_dict_post_hook(Learner._place_bins)
 
-    def errors(self, batch: Batch, random_chances: Tensor | None) -> Tensor:
-        """Each transition's error, [B]. `random_chances` is for a Sarsa target."""
+    def start_from(self, weights: dict[str, Tensor]) -> None:
+        for network in self.children():
+            network.load_state_dict(weights)
+        self._place_bins()
+
+    def assess(self, batch: Batch, random_chances: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Each transition's error and its cost, both [B]. `random_chances` is for Sarsa."""
         with torch.no_grad():
             target_q = self.target(batch.next_stack)
             choosing_q = self.online(batch.next_stack) if self.config.double else target_q
             next_values = loss.next_value(target_q, choosing_q, random_chances)
-        return loss.td_errors(
-            self.online(batch.stack), next_values, batch, self.config.gap_increase
-        )
+        outputs = self.online.outputs(batch.stack)
+        q = self.online.values(outputs)
+        targets = loss.targets(q, next_values, batch, self.config.gap_increase)
+        errors = loss.played(q, batch.action) - targets
+        if self.config.loss != "histogram":
+            return errors.detach(), loss.costs(errors, self.config.loss)
+        assert self.online.centres is not None
+        logits = loss.played(outputs, batch.action)
+        return errors.detach(), bins.costs(logits, targets, self.online.centres)
 
-    def update(self, errors: Tensor, importance: Tensor | float, rate: Tensor) -> Tensor:
+    def update(self, costs: Tensor, importance: Tensor | float, rate: Tensor) -> Tensor:
         """Takes one step of Adam, and returns the cost before it."""
-        cost = (importance * loss.costs(errors, self.config.loss)).mean()
+        cost = (importance * costs).mean()
         parameters: list[Tensor] = [online for online, _, _ in self.triples]
         self.online.zero_grad()
         cost.backward()
@@ -74,3 +87,12 @@ class Learner(nn.Module):
                 target.lerp_(online, sync)
                 average.lerp_(online, 1 - self.config.average_decay)
         return cost.detach()
+
+    def _place_bins(self, *_: object) -> None:
+        """Over this run's values, even for loaded weights: that leaves their best action alone."""
+        config = self.config
+        for network in self.online, self.target, self.average:
+            if network.centres is not None:
+                low, high = bins.value_range(config.flappy, config.discount)
+                low = high - (high - low) / (1 - config.gap_increase)
+                network.centres.copy_(bins.centres_over(low, high, len(network.centres)))

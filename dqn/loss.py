@@ -21,16 +21,20 @@ def next_value(target_q: Tensor, choosing_q: Tensor, random_chances: Tensor | No
     return best[:, 0] - ((best - target_q) * random_chances).sum(dim=1)
 
 
-def td_errors(q: Tensor, next_values: Tensor, batch: Batch, gap_increase: float = 0) -> Tensor:
-    """How far the played actions' values, among `q` [B, actions], lie above their targets.
+def played(values: Tensor, action: Tensor) -> Tensor:
+    """From [B, actions, ...], the played actions' entries."""
+    return values[torch.arange(len(action), device=action.device), action]
+
+
+@torch.no_grad()
+def targets(q: Tensor, next_values: Tensor, batch: Batch, gap_increase: float = 0) -> Tensor:
+    """What the played actions' values, among `q` [B, actions], should be.
 
     `gap_increase` lowers the target of a worse action by a share of how much worse it is:
     advantage learning (Bellemare et al. 2016).
     """
-    played = q.gather(1, batch.action[:, None]).squeeze(1)
-    target = batch.reward + batch.discount * next_values
-    target = target - gap_increase * (q.amax(dim=1) - played)
-    return played - target.detach()
+    gap = q.amax(dim=1) - played(q, batch.action)
+    return batch.reward + batch.discount * next_values - gap_increase * gap
 
 
 def costs(errors: Tensor, loss: Literal["squared", "huber"]) -> Tensor:

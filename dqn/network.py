@@ -21,6 +21,8 @@ class NetworkSettings(Settings):
     """Normalise that layer, which lets the learning rate be hundreds of times the paper's."""
     dueling: bool = True
     """Split the last layer into a state's value and each action's advantage (Wang et al. 2016)."""
+    bins: Whole = Field(0, ge=0, le=1024)
+    """Each value is the mean of a histogram with this many bins; 0 gives it as one number."""
     lit_value: Real = Field(1.0, gt=0, le=255)
     """What a lit pixel feeds the network."""
     initialisation: Literal["he", "paper"] = "he"
@@ -93,21 +95,31 @@ class QNetwork(nn.Module):
         self, features: PixelFeatures | CoordinateFeatures, settings: NetworkSettings, actions: int
     ) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, bins = settings, settings.bins
         self.features = features
         self.hidden = Linear(features.size, settings.hidden_units)
         self.norm = nn.LayerNorm(settings.hidden_units) if settings.layer_norm else nn.Identity()
-        self.head = Linear(settings.hidden_units, actions + settings.dueling)
+        self.head = Linear(settings.hidden_units, (actions + settings.dueling) * (bins or 1))
+        self.centres = nn.Buffer(torch.linspace(0, 1, bins)) if bins else None  # see Learner
 
     def forward(self, stacks: Tensor) -> Tensor:
         """Q-values, float32 [N, actions]."""
+        return self.values(self.outputs(stacks))
+
+    def outputs(self, stacks: Tensor) -> Tensor:
+        """The Q-values or, with bins, their histograms' logits, [N, actions, bins]."""
         # float32 from here on: two actions' values often differ by less than bfloat16 resolves.
         x = self.hidden(self.features(stacks)).to(self.head.weight.dtype)
         out = self.head(self.norm(x).relu())
+        if self.settings.bins:
+            out = out.unflatten(1, (-1, self.settings.bins))
         if not self.settings.dueling:
             return out
         value, advantages = out[:, :1], out[:, 1:]
         return value + advantages - advantages.mean(dim=1, keepdim=True)
+
+    def values(self, outputs: Tensor) -> Tensor:
+        return outputs if self.centres is None else (outputs.softmax(2) * self.centres).sum(2)
 
     def layers(self) -> list[Conv | Linear]:
         return [module for module in self.modules() if isinstance(module, Conv | Linear)]

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from dqn.loss import played
+from dqn.replay import Replay
 from dqn.sampler import Slots
 
 UNIT = 2**12  # the sampler's whole-number weight for an error of 1
@@ -22,6 +24,28 @@ class Priorities(nn.Module):
         weights = (errors.abs() ** self.exponent * UNIT).nan_to_num().clamp(1, MOST).round().long()
         self.highest.copy_(self.highest.maximum(weights.amax()))
         return weights
+
+
+class PlayedValues(nn.Module):
+    """Gives a new transition its first priority from the Q-values met in play (Horgan et al. 2018).
+
+    When most frames are never replayed, the highest priority for each new one says nothing.
+    """
+
+    def __init__(self, games: int, n_step: int) -> None:
+        super().__init__()
+        self.chosen = nn.Buffer(torch.zeros(n_step + 1, games))  # oldest first
+        self.best = nn.Buffer(torch.zeros_like(self.chosen))
+
+    def forward(self, q: Tensor, action: Tensor, replay: Replay, priorities: Priorities) -> None:
+        """Takes the values of replay's newest frames, which complete the row n steps back."""
+        for kept, new in (self.chosen, played(q, action)), (self.best, q.amax(dim=1)):
+            kept.copy_(torch.cat([kept[1:], new[None]]))
+        row = (replay.added - 1 - replay.n_step) % replay.rows
+        game = torch.arange(replay.games, device=row.device)
+        reward, discount, steps = replay.returns(row.expand_as(game), game)
+        errors = self.chosen[0] - reward - discount * self.best[steps, game]
+        replay.sampler.set_rows(row, priorities(errors) * (replay.sampler.weights[row] > 0))
 
 
 def importance(slots: Slots, exponent: Tensor) -> Tensor:

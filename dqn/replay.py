@@ -93,6 +93,13 @@ class Replay(nn.Module):
 
     def transitions(self, row: Tensor, game: Tensor) -> Batch:
         """The transitions that start at the given slots."""
+        reward, discount, steps = self.returns(row, game)
+        action = self.action[(row + 1) % self.rows, game].long()
+        next_stack = self._stacks((row + steps) % self.rows, game)
+        return Batch(self._stacks(row, game), action, reward, discount, next_stack)
+
+    def returns(self, row: Tensor, game: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Their `reward` and `discount`, as in `Batch`, and how many steps each one takes."""
         delays = torch.arange(self.n_step, device=row.device)
         ahead = (row[:, None] + 1 + delays) % self.rows, game[:, None]  # [B, n]
         last = self.last[ahead].long()
@@ -101,14 +108,8 @@ class Replay(nn.Module):
             counts &= (self.explored[ahead] & (delays > 0)).cumsum(dim=1) == 0
         reward = (self.reward[ahead] * counts * self.discounts[:-1]).sum(dim=1)
         steps = counts.sum(dim=1)
-        end = (row + steps) % self.rows
-        return Batch(
-            self._stacks(row, game),
-            self.action[(row + 1) % self.rows, game].long(),
-            reward,
-            self.discounts[steps] * ~self.terminal[end, game],
-            self._stacks(end, game),
-        )
+        goes_on = ~self.terminal[(row + steps) % self.rows, game]
+        return reward, self.discounts[steps] * goes_on, steps
 
     def _stacks(self, row: Tensor, game: Tensor) -> Tensor:
         back = torch.arange(HISTORY, -1, -1, device=row.device).minimum(self.age[row, game, None])

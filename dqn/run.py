@@ -29,8 +29,7 @@ def start(config: Config, folder: Path | None = None, init_from: Path | None = N
     weights = _starting_weights(init_from, config) if init_from else None
     trainer = make_trainer(config)
     if weights:
-        for network in trainer.learner.children():
-            network.load_state_dict(weights)
+        trainer.learner.start_from(weights)
     folder = folder or run_folder.new_folder(config.game)
     with run_folder.locked(folder):
         run_folder.refuse_if_used(folder)  # again, now that nobody else can be writing

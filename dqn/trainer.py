@@ -12,8 +12,9 @@ from dqn.environment import Environment
 from dqn.exploration import EpsilonGreedy
 from dqn.learner import Learner
 from dqn.meters import Meters
-from dqn.priorities import Priorities, importance
+from dqn.priorities import PlayedValues, Priorities, importance
 from dqn.proof.drills import Drills
+from dqn.rewinds import Rewinds
 from game.dice import Dice, Stream
 
 
@@ -34,11 +35,15 @@ class Trainer(nn.Module):
         with hardware.device:
             self.replay = config.make_replay(environment.frames)
         self.priorities = Priorities(config.priority_exponent) if config.prioritised else None
+        from_play = config.prioritised and config.priorities_from_play
+        self.played_values = PlayedValues(config.games, config.n_step) if from_play else None
         self.replay_dice = Dice(config.seed, Stream.REPLAY)
         weights = config.random_action_weights or [1.0] * len(config.actions)
         self.explore = EpsilonGreedy(weights, Dice(config.seed, Stream.EXPLORATION))
         drill_dice = Dice(config.seed, Stream.DRILLS)
         self.drills = Drills(environment, drill_dice) if config.prove_every_frames else None
+        chance, rewind_dice = config.rewind_chance, Dice(config.seed, Stream.REWINDS)
+        self.rewinds = Rewinds(environment, chance, rewind_dice) if chance else None
         self.meters = Meters(config.actions)
         self.played = nn.Buffer(torch.zeros((), dtype=torch.int64))  # frames
         self.action = nn.Buffer(torch.zeros(config.games, dtype=torch.int64), persistent=False)
@@ -78,12 +83,14 @@ class Trainer(nn.Module):
         action = self.explore(q, self.epsilon())
         self.action.copy_(self.drills.vary(action) if self.drills else action)
         torch.max(q, dim=1, out=(self.max_q, self.greedy))
+        if self.played_values:
+            self.played_values(q, self.action, self.replay, self.priorities)
 
     def step(self) -> None:
         step = self.environment.step(self.action)
-        if self.drills:
-            self.drills(self.environment, step)
-        weight = self.priorities.highest if self.priorities else 1
+        for practice in filter(None, (self.rewinds, self.drills)):
+            practice(self.environment, step)
+        weight = self.priorities.highest if self.priorities and not self.played_values else 1
         explored = self.action != self.greedy if self.config.cut_returns else None
         self.replay.add(self.action, step, self.environment.frames, weight, explored)
         self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
@@ -94,12 +101,12 @@ class Trainer(nn.Module):
         slots = sampler.pick(self.replay_dice.roll(config.batch_size))
         batch = self.replay.transitions(slots.row, slots.column)
         random_chances = self.epsilon() * self.explore.chances if config.sarsa else None
-        errors = self.learner.errors(batch, random_chances)
+        errors, costs = self.learner.assess(batch, random_chances)
         weights: Tensor | float = 1
         if self.priorities:
-            sampler.set_slots(slots, self.priorities(errors.detach()))
+            sampler.set_slots(slots, self.priorities(errors))
             weights = importance(slots, self.importance_exponent())
-        self.meters.add_update(self.learner.update(errors, weights, self.learning_rate()))
+        self.meters.add_update(self.learner.update(costs, weights, self.learning_rate()))
 
     def epsilon(self) -> Tensor:
         config = self.config

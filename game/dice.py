@@ -25,6 +25,7 @@ class Stream(IntEnum):
     EXPLORATION = 3
     REPLAY = 4
     DRILLS = 5
+    REWINDS = 6
 
 
 class Dice(nn.Module):

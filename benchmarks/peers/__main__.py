@@ -30,15 +30,14 @@ def rate(side: trials.Side, settings: dict[str, Any]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[4, 5, 6])
-    parser.add_argument("--cap", type=float, default=150, help="Seconds that a run may take.")
+    parser.add_argument("--cap", type=float, default=210, help="Seconds that a run may take.")
     parser.add_argument("--paper-cap", type=float, default=30, help="With the paper's settings.")
     options = parser.parse_args()
     extras.require("peers", "stable_baselines3")
     outside_game.make().close()
 
-    # The peer's frames are dear, so it races with four times our updates for each frame.
-    ours = new_config({})
-    dense = {"frames_per_update": ours.frames_per_update // 4}
+    # The peer's frames are dear, so it races with eight times our updates for each frame.
+    dense = {"frames_per_update": 32}
     speeds = {games: rate(Peer, {**dense, "games": games}) for games in (8, 32, 128)}
     tuned = {**dense, "games": max(speeds, key=speeds.__getitem__)}
 
@@ -59,9 +58,10 @@ def main() -> None:
 
     # Its schedules are fitted to the frames that it can play within the cap.
     frames = int(max(speeds.values()) * options.cap)
+    budget = {"frames": frames, "replay_frames": frames}
     entrants: dict[str, tuple[trials.Side, dict[str, Any], float]] = {
         "Ours": (Ours, {}, options.cap),
-        "Peer, our recipe": (Peer, {**tuned, "frames": frames}, options.cap),
+        "Peer, our recipe": (Peer, {**tuned, **budget}, options.cap),
         "Peer, the paper's settings": (Peer, {"preset": "paper"}, options.paper_cap),
     }
     goals = (f"Seconds to {goal:,}" for goal in trials.GOALS)

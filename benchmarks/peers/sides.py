@@ -53,8 +53,8 @@ class Ours:
 class Peer:
     """Stable-Baselines3 with all of a config that it can take.
 
-    It has no priorities, dueling head or moving average. It is given our layers, with their
-    memory layout and precision, and our weights for random actions.
+    It has no priorities, dueling head, bins or moving average, and its game cannot be rewound. It
+    is given our layers, with their memory layout and precision, and our weights for random actions.
     """
 
     def __init__(self, config: Config) -> None:

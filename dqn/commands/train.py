@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dqn import configure, run
+from dqn.agent import load_agent
 from dqn.commands.flags import Parser
 from dqn.config import Config
 from dqn.shell import command, tensorboard_command
@@ -21,6 +22,9 @@ def main(parser: Parser, arguments: list[str]) -> None:
     layers = [read_toml(options.config), flags] if options.config else [flags]
 
     if not options.resume:
+        if options.init_from:
+            bins = load_agent(options.init_from).task.network.bins
+            layers.insert(0, {"network": {"bins": bins}})
         loop = run.start(configure.new_config(*layers), options.out, options.init_from)
     elif options.out or options.init_from:
         parser.error("--resume carries a run on in its own folder; drop --out and --init-from")

@@ -23,6 +23,7 @@ RECIPES = {
         "sarsa": True,
         "cut_returns": True,
         "loss": "huber",
+        "priorities_from_play": False,
         "target_blend": 0.5,
     },
     "practice": {

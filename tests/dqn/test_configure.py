@@ -86,7 +86,7 @@ def test_every_setting_is_documented():
         ('device = "gpu"', "device: should be auto, cpu, cuda"),
         ('device = "cuda:63"', "device cuda:63 is not available"),
         ("epsilon_end = 0.9", "epsilon_end is above epsilon_start"),
-        ("replay_frames = 2000\nwarmup_frames = 3000", "more than replay_frames can hold"),
+        ("replay_frames = 4000\nwarmup_frames = 5000", "more than replay_frames can hold"),
         ("replay_frames = 10", "replay_frames must be at least"),
         ("frames = 10", "ends before its first update"),
         ("random_action_weights = [1]", "a weight for each of glide, flap"),

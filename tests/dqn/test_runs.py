@@ -227,7 +227,7 @@ def test_the_best_agent_is_the_newest_not_shown_to_be_worse(monkeypatch, at_fram
 
 
 def test_a_cost_that_is_not_finite_stops_the_run_and_keeps_the_last_good_save(at_frames, refusal):
-    at_frames[100] = lambda trainer: trainer.replay.reward.fill_(torch.inf)
+    at_frames[100] = lambda trainer: trainer.replay.reward.fill_(torch.nan)
     line = refusal("train", *tiny_flags(save_every_seconds=0), "--out", RUN)
     assert "no longer finite" in line
     state = load_file(RUN / "state.safetensors")

@@ -18,11 +18,13 @@ ONLINE_Q = torch.tensor([[7.0, 1.0], [9.0, 3.0], [5.0, 0.0]])
 BATCH = Batch(
     None, torch.tensor([0, 1, 0]), torch.tensor([1, -1, 0.5]), torch.tensor([0.5, 0, 0.25]), None
 )
-PLAIN = {"prioritised": False, "loss": "squared"}
+PLAIN = {"prioritised": False, "priorities_from_play": False, "loss": "squared", "rewind_chance": 0}
 VARIANTS = {
     "double": {"double": True},
     "no dueling": {"network": {"hidden_units": 16, "dueling": False}},
     "prioritised": {"prioritised": True},
+    "priorities from play": {"prioritised": True, "priorities_from_play": True},
+    "histogram": {"loss": "histogram"},
     "1-step": {"n_step": 1},
     "cut": {"cut_returns": True},
     "huber": {"loss": "huber"},
@@ -34,7 +36,8 @@ VARIANTS = {
 def test_plain_dqn_worked_by_hand():
     q = torch.tensor([[1.0, 9.0], [9.0, 2.0], [0.0, 9.0]], requires_grad=True)
     next_q = TARGET_Q.clone().requires_grad_()
-    errors = loss.td_errors(q, loss.next_value(next_q, next_q, None), BATCH)
+    targets = loss.targets(q, loss.next_value(next_q, next_q, None), BATCH)
+    errors = loss.played(q, BATCH.action) - targets
     # Targets: 1 + 0.5 * 4 = 3; -1, being terminal; 0.5 + 0.25 * -2 = 0.
     assert errors.tolist() == [1 - 3, 2 + 1, 0]
     loss.costs(errors, "squared").mean().backward()
@@ -46,7 +49,7 @@ def test_advantage_learning_lowers_only_the_targets_of_worse_actions():
     q = torch.tensor([[1.0, 5.0]] * 2)
     batch = Batch(None, torch.tensor([0, 1]), torch.ones(2), torch.tensor([0.5, 0.0]), None)
     # Targets: 1 + 0.5 * 4 - 0.25 * (5 - 1) = 2; and 1, being terminal and the best action.
-    assert loss.td_errors(q, torch.tensor([4.0, 4.0]), batch, 0.25).tolist() == [1 - 2, 5 - 1]
+    assert loss.targets(q, torch.tensor([4.0, 4.0]), batch, 0.25).tolist() == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -65,11 +68,11 @@ def test_advantage_learning_lowers_only_the_targets_of_worse_actions():
     ids=["plain", "double", "sarsa", "both"],
 )
 def test_double_and_sarsa_targets_worked_by_hand(double, random_chances, targets):
-    learner = tiny_trainer(double=double).learner
-    learner.online.forward = {"now": torch.zeros(3, 2), "next": ONLINE_Q}.get
+    learner = tiny_trainer(double=double, loss="squared").learner
+    learner.online.outputs = {"now": torch.zeros(3, 2), "next": ONLINE_Q}.get
     learner.target.forward = {"next": TARGET_Q}.get
     chances = random_chances and torch.tensor(random_chances)
-    errors = learner.errors(BATCH._replace(stack="now", next_stack="next"), chances)
+    errors, _ = learner.assess(BATCH._replace(stack="now", next_stack="next"), chances)
     assert (-errors).tolist() == pytest.approx(targets)
 
 
@@ -81,7 +84,7 @@ def test_huber_worked_by_hand():
 
 
 def test_a_dueling_head_worked_by_hand():
-    trainer = tiny_trainer()
+    trainer = tiny_trainer(loss="squared")
     head = trainer.learner.average.head
     head.weight.zero_()
     head.bias.copy_(torch.tensor([10.0, 1.0, 5.0]))  # the value, then advantages with a mean of 3
@@ -108,11 +111,24 @@ def test_priorities_and_importance_worked_by_hand():
     assert priorities(torch.tensor([torch.inf, torch.nan])).tolist() == [MOST, 1]
 
 
+@pytest.mark.parametrize("settings", [{"n_step": 1}, {"n_step": 5}, {"cut_returns": True}], ids=str)
+def test_a_priority_from_play_is_the_one_that_replaying_would_give(settings):
+    unlearning = {"warmup_frames": 400, "replay_frames": 400, "frames": 800, "precision": "float32"}
+    trainer = ticked(tiny_trainer(epsilon_start=1, epsilon_end=0.5, **unlearning, **settings), 99)
+    trainer.act()
+    replay = trainer.replay
+    row, game = ((replay.sampler.weights > 0) & (replay.age == 3)).nonzero().T
+    batch = replay.transitions(row, game)
+    errors, _ = trainer.learner.assess(batch, None)
+    assert len(row) > 300 and (batch.discount == 0).any()
+    assert (trainer.priorities(errors) - replay.sampler.weights[row, game]).abs().max() <= 3
+
+
 def test_importance_weighs_the_cost_and_its_exponent_follows_its_schedule():
     schedule = {"importance_start": 0.2, "importance_end": 0.6}
     trainer = tiny_trainer(prioritised=True, loss="squared", **schedule)
     errors = 0 * trainer.learner.online(trainer.environment.stacks)[0] + torch.tensor([2.0, -1.0])
-    assert trainer.learner.update(errors, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
+    assert trainer.learner.update(errors**2, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
     for frames, exponent in (0, 0.2), (100, 0.3), (400, 0.6):
         trainer.played.fill_(frames)
         assert trainer.importance_exponent() == pytest.approx(exponent)
