@@ -30,7 +30,7 @@ def rate(side: trials.Side, settings: dict[str, Any]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[4, 5, 6])
-    parser.add_argument("--cap", type=float, default=210, help="Seconds that a run may take.")
+    parser.add_argument("--cap", type=float, default=300, help="Seconds that a run may take.")
     parser.add_argument("--paper-cap", type=float, default=30, help="With the paper's settings.")
     options = parser.parse_args()
     extras.require("peers", "stable_baselines3")
