@@ -78,7 +78,7 @@ def _matched_to_loss(values: Layer, given: Layer) -> Layer:
     histogram = values["loss"] == "histogram"
     bins = Task.parse({"network": values["network"]}).network.bins
     if "bins" not in given.get("network", {}):
-        return merged(values, {"network": {"bins": USUAL_BINS * histogram}})
+        return merged(values, {"network": {"bins": (bins or USUAL_BINS) * histogram}})
     if "loss" not in given and bool(bins) != histogram:
         return {**values, "loss": "histogram" if bins else "huber"}
     return values
