@@ -1,11 +1,22 @@
 """The scripts behind the figures in docs/results.md. Run each as `python -m benchmarks.NAME`."""
 
+import multiprocessing
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any, TextIO, TypeVar
 
 FLAPPY_DQN = [sys.executable, "-m", "dqn"]
+T = TypeVar("T")
+
+
+def apart(function: Callable[..., T], *arguments: Any) -> T:
+    """Calls a function in a process of its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def timed(*arguments: str | Path) -> tuple[str, float]:
@@ -17,6 +28,6 @@ def timed(*arguments: str | Path) -> tuple[str, float]:
     return done.stdout, time.monotonic() - started
 
 
-def print_row(*cells: str, head: bool = False) -> None:
+def print_row(*cells: str, head: bool = False, file: TextIO | None = None) -> None:
     """One line of a Markdown table."""
-    print(f"| {' | '.join(cells)} |" + f"\n{'|---' * len(cells)}|" * head, flush=True)
+    print(f"| {' | '.join(cells)} |" + f"\n{'|---' * len(cells)}|" * head, file=file, flush=True)

@@ -89,7 +89,7 @@ def training() -> None:
             return int(trainer.played)
 
         ticks()
-        speed = per_second(ticks, config.warmup_rows * config.tick_frames)
+        speed = per_second(ticks, config.warmup_rows * config.games)
         print_row(label, f"{speed:,.0f} frames/s")
         if not settings or "replay_frames" in settings:
             with tempfile.TemporaryDirectory() as folder:

@@ -53,6 +53,14 @@ def curves(folder: Path) -> list[dict[str, float]]:
     return [{tag: value for tag, value in row.items() if "speed/" not in tag} for row in rows]
 
 
+def require_equal(whole: Path, killed: Path) -> str:
+    for name in "final", "best", "state":
+        tensors = [load_file(folder / f"{name}.safetensors") for folder in (whole, killed)]
+        torch.testing.assert_close(tensors[0], tensors[1], rtol=0, atol=0)
+    assert curves(whole) == curves(killed), "the metrics differ"
+    return f"Every tensor and all {len(curves(whole))} rows of metrics are equal, bit for bit."
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--kills", type=int, default=50)
@@ -65,8 +73,4 @@ if __name__ == "__main__":
         print(f"{options.kills} kills, {in_saves} during a save, up to frame {reached:,}")
         timed("train", "--resume", killed)
         timed("train", "--out", whole, *flags)
-        for name in "final", "best", "state":
-            tensors = [load_file(folder / f"{name}.safetensors") for folder in (whole, killed)]
-            torch.testing.assert_close(tensors[0], tensors[1], rtol=0, atol=0)
-        assert curves(whole) == curves(killed), "the metrics differ"
-        print(f"Every tensor and all {len(curves(whole))} rows of metrics are equal, bit for bit.")
+        print(require_equal(whole, killed))

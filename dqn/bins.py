@@ -34,8 +34,8 @@ def centres_over(low: float, high: float, bins: int) -> Tensor:
 def histograms(targets: Tensor, centres: Tensor) -> Tensor:
     """[B, bins]: each bin's share of a normal distribution around each target."""
     places = (targets[:, None] - centres[0]) / (centres[1] - centres[0])
-    edges = torch.arange(len(centres) + 1, device=centres.device) - 0.5
-    shares = torch.special.ndtr((edges - places.clamp(0, len(centres) - 1)) / SPREAD).diff()
+    edges = torch.arange(-0.5, len(centres), device=centres.device)
+    shares = torch.erf((edges - places.clamp(0, len(centres) - 1)) / (SPREAD * 2**0.5)).diff()
     return shares.clamp(min=0) / shares.sum(dim=1, keepdim=True)
 
 

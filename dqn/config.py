@@ -114,13 +114,14 @@ class Config(Task, DeviceSettings):
     """Keep replay on disk when the run has finished."""
 
     @property
-    def tick_frames(self) -> int:
-        """The fewest frames that hold a whole number of both steps and updates."""
-        return math.lcm(self.games, self.frames_per_update)
-
-    @property
     def warmup_rows(self) -> int:
         return max(math.ceil(self.warmup_frames / self.games), Replay.fewest_rows(self.n_step))
+
+    def first_update_frame(self, start: int) -> int:
+        """When learning begins, if replay is empty at the frame `start`."""
+        filled = start + self.warmup_rows * self.games
+        due = (filled // self.frames_per_update + 1) * self.frames_per_update
+        return math.ceil(due / self.games) * self.games
 
     def make_replay(self, example_frames: Tensor) -> Replay:
         rows = self.replay_frames // self.games
@@ -141,8 +142,7 @@ class Config(Task, DeviceSettings):
             raise ValueError(f"replay_frames must be at least {fewest} for these games and n_step")
         if self.warmup_frames > self.replay_frames:
             raise ValueError("warmup_frames is more than replay_frames can hold")
-        warmup_ticks = math.ceil(self.warmup_rows * self.games / self.tick_frames)
-        if self.frames < (needed := (warmup_ticks + 1) * self.tick_frames):
+        if self.frames < (needed := self.first_update_frame(0)):
             raise ValueError(
                 f"frames must be at least {needed}, or the run ends before its first update "
                 "(see warmup_frames, games and frames_per_update)"

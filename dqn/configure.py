@@ -49,15 +49,21 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
+def read_preset(name: str) -> Layer:
+    """A preset that names another is laid over that one."""
+    values = read_toml(PRESETS / f"{name}.toml")
+    return merged(read_preset(values["preset"]), values) if "preset" in values else values
+
+
 def new_config(*layers: Layer) -> Config:
     """The config of a new run, from the user's layers, lowest first."""
     given: Layer = functools.reduce(merged, layers, {})
     early = _Early.of(given)
     device = devices.find_device(early.device)
-    preset = given.get("preset", _default_preset(given, on_gpu=device.type == "cuda"))
+    preset = given.get("preset", _default_preset(given, on_gpu=devices.is_large_card(device)))
     if preset not in preset_names():
         raise InputError(f"unknown preset {preset!r}; choose from {', '.join(preset_names())}")
-    base = Config.parse({**read_toml(PRESETS / f"{preset}.toml"), "preset": preset})
+    base = Config.parse({**read_preset(preset), "preset": preset})
 
     # A layer that states a budget scales the schedules that were stated beside an earlier budget.
     values, budget = base.model_dump(), base.frames

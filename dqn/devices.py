@@ -3,8 +3,6 @@
 import contextlib
 import ctypes
 import re
-import shutil
-import subprocess
 import sys
 from typing import Literal, NamedTuple
 
@@ -12,15 +10,17 @@ import psutil
 import torch
 from pydantic import Field, field_validator
 
+from dqn import cards
 from game.errors import InputError
 from game.settings import Settings, Whole
 
 MOST_USEFUL_THREADS = 8  # batches are small, so more threads would mostly wait for each other
+LARGE_CARD_BYTES = 3.5e9
 
 
 class DeviceSettings(Settings):
     device: str = "auto"
-    """auto (CUDA where there is one, else the CPU), cpu, cuda, cuda:N or mps."""
+    """auto (the first NVIDIA card that works, else the CPU), cpu, cuda, cuda:N or mps."""
     precision: Literal["auto", "float32"] = "auto"
     """auto is bfloat16 where the hardware has it."""
     threads: Whole | None = Field(None, ge=1, le=1024)
@@ -52,8 +52,10 @@ class Hardware(NamedTuple):
 
 
 def is_available(name: str) -> bool:
+    if name == "cuda":
+        return cards.first_working() is not None
     if name.startswith("cuda"):
-        return torch.cuda.is_available() and int(name[5:] or 0) < torch.cuda.device_count()
+        return int(name[5:]) < cards.count() and cards.failure(int(name[5:])) is None
     return name != "mps" or torch.backends.mps.is_available()
 
 
@@ -61,25 +63,16 @@ def find_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if is_available("cuda") else "cpu"
     if not is_available(name):
-        hint = name.startswith("cuda") and unused_card_hint()
-        raise InputError(f"device {name} is not available here; {hint or 'try --device cpu'}")
-    return torch.device(name)
+        advice = name.startswith("cuda") and cards.advice(int(name[5:] or 0))
+        raise InputError(f"device {name} is not available here: {advice or 'try --device cpu'}")
+    return torch.device(f"cuda:{cards.first_working()}" if name == "cuda" else name)
 
 
-def unused_card_hint() -> str | None:
-    """The fix, if the machine has an NVIDIA card that this torch cannot use."""
-    if torch.cuda.is_available() or not shutil.which("nvidia-smi"):
-        return None
-    if subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).returncode:
-        return None
-    if torch.version.cuda is None:
-        fix = "install a CUDA build of torch"
-    else:
-        fix = "check CUDA_VISIBLE_DEVICES, update the driver or install torch for an older CUDA"
-    return (
-        f"there is an NVIDIA card that torch {torch.__version__} cannot use: {fix} "
-        "(uv pip install --reinstall torch --torch-backend=auto)"
-    )
+def is_large_card(device: torch.device) -> bool:
+    """Whether the presets for a GPU fit on it."""
+    if device.type != "cuda":
+        return False
+    return torch.cuda.get_device_properties(device).total_memory >= LARGE_CARD_BYTES
 
 
 def set_up(settings: DeviceSettings) -> Hardware:
@@ -88,7 +81,7 @@ def set_up(settings: DeviceSettings) -> Hardware:
     torch.set_num_threads(settings.threads or min(torch.get_num_threads(), MOST_USEFUL_THREADS))
     _keep_freed_memory()
     if device.type == "cuda":
-        torch.cuda.set_device(device.index or 0)
+        torch.cuda.set_device(device)
         torch.backends.cudnn.deterministic = True  # a seed, and a resume, must repeat exactly
         torch.backends.cudnn.allow_tf32 = False  # float32 should mean float32
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)

@@ -9,6 +9,7 @@ from torch.optim.adam import adam
 
 from dqn import bins, loss
 from dqn.config import Config
+from dqn.joined import joined
 from dqn.network import QNetwork
 from dqn.replay import Batch
 
@@ -34,8 +35,7 @@ class Learner(nn.Module):
                     parameter.new_zeros(()) if key == "step" else torch.zeros_like(parameter)
                 )
                 self.register_buffer(f"adam_{name.replace('.', '_')}_{key}", tensors[-1])
-        networks = self.online, self.target, self.average
-        self.triples = list(zip(*(network.parameters() for network in networks), strict=True))
+        self.weights = [joined(network) for network in (self.online, self.target, self.average)]
         self._place_bins()
         self.register_load_state_dict_post_hook(Learner._place_bins)
 
@@ -60,10 +60,10 @@ class Learner(nn.Module):
         logits = loss.played(outputs, batch.action)
         return errors.detach(), bins.costs(logits, targets, self.online.centres)
 
-    def update(self, costs: Tensor, importance: Tensor | float, rate: Tensor) -> Tensor:
+    def update(self, costs: Tensor, importance: Tensor | None, rate: Tensor) -> Tensor:
         """Takes one step of Adam, and returns the cost before it."""
-        cost = (importance * costs).mean()
-        parameters: list[Tensor] = [online for online, _, _ in self.triples]
+        cost = (costs if importance is None else importance * costs).mean()
+        parameters: list[Tensor] = [*self.online.parameters()]
         self.online.zero_grad()
         cost.backward()
         with torch.no_grad():
@@ -83,9 +83,9 @@ class Learner(nn.Module):
             self.updates.add_(1)
             # A blend by 0 changes nothing, and needs no `if`, which a graph could not hold.
             sync = (self.updates % self.config.target_sync_updates == 0) * self.config.target_blend
-            for online, target, average in self.triples:
-                target.lerp_(online, sync)
-                average.lerp_(online, 1 - self.config.average_decay)
+            online, target, average = self.weights
+            target.lerp_(online, sync)
+            average.lerp_(online, 1 - self.config.average_decay)
         return cost.detach()
 
     def _place_bins(self, *_: object) -> None:

@@ -57,10 +57,16 @@ class Loop:
                 self._save()
             run_folder.write_config(self.folder, self.record)
             while not self.finished:
-                if self._proof_is_due:
-                    self._prove(bar, signals)
-                else:
-                    self._tick(bar)
+                try:
+                    if self._proof_is_due:
+                        self._prove(bar, signals)
+                    else:
+                        self._tick(bar)
+                except torch.OutOfMemoryError:
+                    resume = command("train", "--resume", self.folder, "--device", "cpu")
+                    raise InputError(
+                        f"the GPU has run out of memory; carry on from the last save with: {resume}"
+                    ) from None
 
                 if self.finished:
                     self._save()
@@ -76,7 +82,7 @@ class Loop:
     def _tick(self, bar: "tqdm[Any]") -> None:
         trainer, config = self.trainer, self.config
         trainer.tick()
-        bar.update(config.tick_frames)
+        bar.update(config.games)
         if trainer.budget_spent or trainer.reached(config.evaluate_every_frames):
             bar.set_postfix_str(self._evaluate_and_log().headline, refresh=False)
         elif trainer.reached(config.log_every_frames):
@@ -133,8 +139,8 @@ class Loop:
         trainer, now, (then, frames_then) = self.trainer, time.monotonic(), self.lap
         return {
             **{f"train/{name}": mean for name, mean in trainer.meters.take_means().items()},
-            "train/epsilon": float(trainer.epsilon()),
-            "train/learning_rate": float(trainer.learning_rate()),
+            "train/epsilon": trainer.epsilon(trainer.frames),
+            "train/learning_rate": trainer.learning_rate(trainer.frames),
             "speed/frames_per_second": (trainer.frames - frames_then) / max(now - then, 1e-9),
             "speed/seconds": self.seconds,
             "speed/memory_mb": psutil.Process().memory_info().rss / 1e6,
@@ -178,9 +184,10 @@ class Loop:
 
 @contextmanager
 def caught_signals() -> Iterator[list[int]]:
-    """Collects Ctrl-C, SIGTERM, a hang-up and Slurm's warning, to stop between two ticks."""
+    """Collects Ctrl-C and the like, and Slurm's warning, to stop between two ticks."""
     caught: list[int] = []
-    numbers = [n for n in signal.Signals if n.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR2")]
+    names = "SIGINT", "SIGTERM", "SIGHUP", "SIGUSR2", "SIGBREAK"
+    numbers = [number for number in signal.Signals if number.name in names]
     on_main_thread = threading.current_thread() is threading.main_thread()
     earlier = {
         number: signal.signal(number, lambda received, _: caught.append(received))

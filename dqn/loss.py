@@ -23,7 +23,8 @@ def next_value(target_q: Tensor, choosing_q: Tensor, random_chances: Tensor | No
 
 def played(values: Tensor, action: Tensor) -> Tensor:
     """From [B, actions, ...], the played actions' entries."""
-    return values[torch.arange(len(action), device=action.device), action]
+    index = action.view(-1, *[1] * (values.dim() - 1)).expand(-1, 1, *values.shape[2:])
+    return values.gather(1, index).squeeze(1)
 
 
 @torch.no_grad()
@@ -33,8 +34,10 @@ def targets(q: Tensor, next_values: Tensor, batch: Batch, gap_increase: float = 
     `gap_increase` lowers the target of a worse action by a share of how much worse it is:
     advantage learning (Bellemare et al. 2016).
     """
-    gap = q.amax(dim=1) - played(q, batch.action)
-    return batch.reward + batch.discount * next_values - gap_increase * gap
+    target = batch.reward.addcmul(batch.discount, next_values)
+    if not gap_increase:
+        return target
+    return target - gap_increase * (q.amax(dim=1) - played(q, batch.action))
 
 
 def costs(errors: Tensor, loss: Literal["squared", "huber"]) -> Tensor:

@@ -21,7 +21,8 @@ class Meters(nn.Module):
         self.actions.index_add_(0, action, moved.float())
 
     def add_update(self, cost: Tensor) -> None:
-        self.learning.add_(torch.stack([torch.ones_like(cost), cost]))
+        self.learning[0].add_(1)
+        self.learning[1].add_(cost)
 
     def take_means(self) -> dict[str, float]:
         """Means since the last call. One with nothing to average is left out."""

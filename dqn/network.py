@@ -115,11 +115,11 @@ class QNetwork(nn.Module):
             out = out.unflatten(1, (-1, self.settings.bins))
         if not self.settings.dueling:
             return out
-        value, advantages = out[:, :1], out[:, 1:]
+        value, advantages = out.split([1, out.shape[1] - 1], dim=1)
         return value + advantages - advantages.mean(dim=1, keepdim=True)
 
     def values(self, outputs: Tensor) -> Tensor:
-        return outputs if self.centres is None else (outputs.softmax(2) * self.centres).sum(2)
+        return outputs if self.centres is None else outputs.softmax(2) @ self.centres
 
     def layers(self) -> list[Conv | Linear]:
         return [module for module in self.modules() if isinstance(module, Conv | Linear)]

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from dqn.loss import played
 from dqn.replay import Replay
 from dqn.sampler import Slots
 
@@ -20,10 +19,8 @@ class Priorities(nn.Module):
         self.highest = nn.Buffer(torch.tensor(UNIT))  # so far; a new transition gets this weight
 
     def forward(self, errors: Tensor) -> Tensor:
-        """int64 [B]."""
-        weights = (errors.abs() ** self.exponent * UNIT).nan_to_num().clamp(1, MOST).round().long()
-        self.highest.copy_(self.highest.maximum(weights.amax()))
-        return weights
+        """int32 [B]."""
+        return (errors.abs() ** self.exponent * UNIT).nan_to_num().clamp(1, MOST).round().int()
 
 
 class PlayedValues(nn.Module):
@@ -36,15 +33,15 @@ class PlayedValues(nn.Module):
         super().__init__()
         self.chosen = nn.Buffer(torch.zeros(n_step + 1, games))  # oldest first
         self.best = nn.Buffer(torch.zeros_like(self.chosen))
+        self.games = nn.Buffer(torch.arange(games), persistent=False)
 
-    def forward(self, q: Tensor, action: Tensor, replay: Replay, priorities: Priorities) -> None:
+    def forward(self, chosen: Tensor, best: Tensor, replay: Replay, priorities: Priorities) -> None:
         """Takes the values of replay's newest frames, which complete the row n steps back."""
-        for kept, new in (self.chosen, played(q, action)), (self.best, q.amax(dim=1)):
+        for kept, new in (self.chosen, chosen), (self.best, best):
             kept.copy_(torch.cat([kept[1:], new[None]]))
-        row = (replay.added - 1 - replay.n_step) % replay.rows
-        game = torch.arange(replay.games, device=row.device)
-        reward, discount, steps = replay.returns(row.expand_as(game), game)
-        errors = self.chosen[0] - reward - discount * self.best[steps, game]
+        row = (replay.added - (1 + replay.n_step)) % replay.rows
+        reward, discount, steps = replay.returns(row, self.games)
+        errors = self.chosen[0] - reward.addcmul(discount, self.best[steps, self.games])
         replay.sampler.set_rows(row, priorities(errors) * (replay.sampler.weights[row] > 0))
 
 

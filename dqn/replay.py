@@ -53,6 +53,13 @@ class Replay(nn.Module):
         self.sampler = Sampler(rows, self.games)
         self.added = nn.Buffer(torch.zeros(1, dtype=torch.int64))  # rows, ever
 
+        def table(values: object) -> Tensor:
+            return nn.Buffer(torch.as_tensor(values), persistent=False)
+
+        self.offsets = table([0, -1, -n_step, HISTORY])  # from the newest row; see `add`
+        self.ahead = table(torch.arange(1, n_step + 1) - rows)  # a negative index wraps round
+        self.back = table(torch.arange(HISTORY, -1, -1))
+
     @staticmethod
     def fewest_rows(n_step: int) -> int:
         """Enough for two whole transitions in a row, of which one at least can be sampled."""
@@ -67,9 +74,11 @@ class Replay(nn.Module):
         explored: Tensor | None = None,
     ) -> None:
         """Stores what all games played and what came of it, to be drawn with this `weight`."""
-        row = self.added % self.rows
-        before = (row - 1) % self.rows
-        age = (self.age[before][0] + 1).clamp(max=HISTORY) * ~step.first
+        # One row now has its n steps of future, and one loses the oldest frame of its past.
+        places = self.added + self.offsets
+        rows = places % self.rows
+        row, before, ripe, _ = rows.split(1)
+        age = (self.age[before][0] + 1).clamp(max=HISTORY).masked_fill_(step.first, 0)
         self.last.index_copy_(0, before, self.last[before] | step.first)  # if it was cut off
         for stored, new in (
             (self.frames, frames),
@@ -83,36 +92,29 @@ class Replay(nn.Module):
             if stored is not None and new is not None:
                 stored.index_copy_(0, row, new[None].to(stored.dtype))
 
-        # One row now has its n steps of future, and one has lost the oldest frame of its past.
-        ripe = self.added - self.n_step
-        ripe_row, stale_row = ripe % self.rows, (row + HISTORY) % self.rows
-        usable = ~self.last[ripe_row] & (self.age[ripe_row] <= ripe)
-        weights = torch.cat([usable, torch.zeros_like(usable)]) * weight
-        self.sampler.set_rows(torch.cat([ripe_row, stale_row]), weights)
+        usable = (self.age[ripe] <= places[2:3]).masked_fill_(self.last[ripe], False)
+        self.sampler.set_rows(rows[2:], nn.functional.pad(usable * weight, (0, 0, 0, 1)))
         self.added.add_(1)
 
     def transitions(self, row: Tensor, game: Tensor) -> Batch:
         """The transitions that start at the given slots."""
         reward, discount, steps = self.returns(row, game)
-        action = self.action[(row + 1) % self.rows, game].long()
-        next_stack = self._stacks((row + steps) % self.rows, game)
-        return Batch(self._stacks(row, game), action, reward, discount, next_stack)
+        action = self.action[row + self.ahead[0], game].long()
+        stack, next_stack = self._stacks(torch.stack([row, row + steps]) % self.rows, game)
+        return Batch(stack, action, reward, discount, next_stack)
 
     def returns(self, row: Tensor, game: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Their `reward` and `discount`, as in `Batch`, and how many steps each one takes."""
-        delays = torch.arange(self.n_step, device=row.device)
-        ahead = (row[:, None] + 1 + delays) % self.rows, game[:, None]  # [B, n]
-        last = self.last[ahead].long()
+        ahead = row[:, None] + self.ahead, game[:, None]  # [B, n]
+        last = self.last[ahead]
         counts = last.cumsum(dim=1) == last  # no last frame came earlier
         if self.explored is not None:
-            counts &= (self.explored[ahead] & (delays > 0)).cumsum(dim=1) == 0
+            counts[:, 1:] &= self.explored[ahead][:, 1:].cumsum(dim=1) == 0
         reward = (self.reward[ahead] * counts * self.discounts[:-1]).sum(dim=1)
-        steps = counts.sum(dim=1)
-        goes_on = ~self.terminal[(row + steps) % self.rows, game]
-        return reward, self.discounts[steps] * goes_on, steps
+        steps, terminal = counts.sum(dim=1), (self.terminal[ahead] & counts).any(dim=1)
+        return reward, self.discounts[steps].masked_fill_(terminal, 0), steps
 
     def _stacks(self, row: Tensor, game: Tensor) -> Tensor:
-        back = torch.arange(HISTORY, -1, -1, device=row.device).minimum(self.age[row, game, None])
-        slots = (row[:, None] - back) % self.rows * self.games + game[:, None]
-        frames = self.frames.flatten(0, 1).index_select(0, slots.flatten())
-        return frames.unflatten(0, (-1, STACK_FRAMES))
+        rows = (row[..., None] - self.back.minimum(self.age[row, game, None])) % self.rows
+        slots = game[:, None].add(rows, alpha=self.games)
+        return self.frames.flatten(0, 1).index_select(0, slots.flatten()).unflatten(0, slots.shape)

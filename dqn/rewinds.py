@@ -32,11 +32,12 @@ class Rewinds(nn.Module):
         arena.put(self.due, unflatten(now[:, : -words.shape[1]]), arena.state)
         words.copy_(now[:, -words.shape[1] :])
 
-        self.moves.add_(1).mul_(~first)
+        self.moves.add_(1).masked_fill_(first, 0)
         marks = self.moves % MARK_EVERY_MOVES == 0
         torch.where(marks, torch.where(first, now, self.newer), self.older, out=self.older)
         torch.where(marks, now, self.newer, out=self.newer)
-        self.due.copy_((step.terminal & (self.dice.uniform(arena.count) < self.chance))[:, None])
+        lucky = self.dice.uniform(arena.count) < self.chance
+        torch.logical_and(step.terminal, lucky, out=self.due[:, 0])
 
 
 def _words(environment: Environment) -> Tensor:

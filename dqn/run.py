@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from dqn import configure, devices
+from dqn import cards, configure, devices
 from dqn.agent import load_agent
 from dqn.config import Config
 from dqn.final_test import final_test
@@ -17,6 +17,8 @@ from dqn.trainer import Trainer
 from game.dice import Stream
 from game.errors import InputError
 
+# Beside replay, a GPU holds the networks, its libraries' buffers and each layer's outputs.
+WORKING_BYTES, BYTES_A_STACK = 300_000_000, 400_000
 log = logging.getLogger(__name__)
 
 
@@ -75,21 +77,43 @@ def _tested(loop: Loop) -> Loop:
 
 
 def make_trainer(config: Config) -> Trainer:
-    hardware = devices.set_up(config)
-    log.info("Device: %s. Preset: %s.", hardware, config.preset)
-    if config.device == "auto" and (hint := devices.unused_card_hint()):
-        log.warning("Training on the CPU, though %s", hint)
-
     arena = config.make_games(config.games, config.seed, Stream.TRAINING_GAMES)
     environment = config.make_environment(arena, config.pygame_frames)
     with torch.device("meta"):  # has shapes, but takes no memory
-        replay = config.make_replay(environment.frames)
-    needed, free = sum(buffer.nbytes for buffer in replay.buffers()), hardware.free_bytes()
-    memory = f"{needed / 1e6:,.0f} MB of the {free / 1e6:,.0f} MB free on {hardware.device}"
-    if needed > 0.9 * free:
-        raise InputError(f"replay would take {memory}; lower replay_frames")
-    log.info("Replay takes %s.", memory)
+        replay_bytes = sum(b.nbytes for b in config.make_replay(environment.frames).buffers())
+
+    hardware = devices.set_up(config)
+    shortage = _shortage(config, replay_bytes, hardware)
+    if config.device == "auto":
+        reason = shortage if hardware.device.type == "cuda" else cards.advice()
+        if reason:
+            log.warning("Training on the CPU, because %s.", reason)
+            hardware = devices.set_up(config.model_copy(update={"device": "cpu"}))
+            shortage = _shortage(config, replay_bytes, hardware)
+    if shortage:
+        raise InputError(shortage)
+    log.info("Device: %s. Preset: %s.", hardware, config.preset)
+    log.info("Replay takes %s MB.", f"{replay_bytes / 1e6:,.0f}")
     return Trainer(config, environment, hardware)
+
+
+def _shortage(config: Config, replay_bytes: int, hardware: devices.Hardware) -> str | None:
+    """If the run does not fit in the device's free memory, what to do about it."""
+    working = WORKING_BYTES + BYTES_A_STACK * (config.games + 2 * config.batch_size)
+    if hardware.device.type != "cuda" or config.observation != "pixels":
+        working = 0
+    free = hardware.free_bytes()
+    if (room := 0.9 * free - working) >= replay_bytes:
+        return None
+    frames = int(config.replay_frames * room / replay_bytes) // 10_000 * 10_000
+    if frames >= max(config.warmup_frames, config.warmup_rows * config.games):
+        fix = f"a new run would fit there with --replay-frames {frames}"
+    else:
+        fix = "close the programs that use that memory, or lower --games and --batch-size"
+    return (
+        f"the run needs {(replay_bytes + working) / 0.9e6:,.0f} MB, with {free / 1e6:,.0f} MB free "
+        f"on {hardware.device}; {fix}"
+    )
 
 
 def _starting_weights(path: Path, config: Config) -> dict[str, torch.Tensor]:

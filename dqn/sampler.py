@@ -32,7 +32,7 @@ class Sampler(nn.Module):
 
     def set_slots(self, slots: Slots, weights: Tensor) -> None:
         """A slot that was drawn twice takes the higher of its new weights."""
-        index = slots.row * self.weights.shape[1] + slots.column
+        index = slots.column.add(slots.row, alpha=self.weights.shape[1])
         self.weights.view(-1).scatter_reduce_(0, index, weights.int(), "amax", include_self=False)
         self.row_totals.index_copy_(0, slots.row, self.weights[slots.row].sum(dim=1))
 
@@ -41,6 +41,7 @@ class Sampler(nn.Module):
         row_ends = self.row_totals.cumsum(dim=0)
         ticket = draws % row_ends[-1:]
         row = torch.searchsorted(row_ends, ticket, right=True)
-        within_row = ticket - (row_ends[row] - self.row_totals[row])
-        column = (self.weights[row].cumsum(dim=1) <= within_row[:, None]).sum(dim=1)
+        within_row = ticket - (row_ends - self.row_totals)[row]
+        column_ends = self.weights[row].cumsum(dim=1)
+        column = torch.searchsorted(column_ends, within_row[:, None], right=True)[:, 0]
         return Slots(row, column, self.weights[row, column])

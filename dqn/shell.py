@@ -1,5 +1,6 @@
 """Spells out commands for the user to paste, in the way that they started this one."""
 
+import importlib.metadata
 import os
 import shlex
 import subprocess
@@ -16,18 +17,21 @@ def command(name: str, *arguments: str | Path) -> str:
         start = [*python, str(script.with_name(f"{name}.py"))]
     else:
         start = [*python, "-m", "dqn", name]
-    return _quoted(*start, *arguments)
+    return quoted(*start, *arguments)
 
 
 def tensorboard_command(folder: Path) -> str:
-    return _quoted(*_runner(), "tensorboard", "--logdir", folder)
+    return quoted(*_runner(), "tensorboard", "--logdir", folder)
 
 
 def _runner() -> list[str]:
-    return ["uv", "run"] if "UV" in os.environ else []  # uv sets this for what it runs
+    if "UV" not in os.environ:  # uv sets this for what it runs
+        return []
+    is_own_build = "+" in importlib.metadata.version("torch")  # as in 2.14.1+cu126
+    return ["uv", "run", "--no-sync"] if is_own_build else ["uv", "run"]
 
 
-def _quoted(*words: str | Path) -> str:
+def quoted(*words: str | Path) -> str:
     # A path that begins with a dash would be taken for a flag.
     texts = [f"./{w}" if isinstance(w, Path) and str(w)[0] == "-" else str(w) for w in words]
     return subprocess.list2cmdline(texts) if os.name == "nt" else shlex.join(texts)

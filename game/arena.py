@@ -76,7 +76,7 @@ class Arena(Games, Generic[State]):
 
     def put(self, which: Tensor, state: State, otherwise: State) -> None:
         for kept, new, other in zip(self.state, state, otherwise, strict=True):
-            kept.copy_(torch.where(which.view(-1, *[1] * (kept.dim() - 1)), new, other))
+            torch.where(which.view(-1, *[1] * (kept.dim() - 1)), new, other, out=kept)
 
     def restart(self, which: Tensor) -> None:
         """Starts some games, bool [N], without a step."""

@@ -6,6 +6,7 @@ Flood, 2014), in which number i is a hash of i, so that a batch takes a few tens
 """
 
 import math
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 STRIDE = 0x9E3779B97F4A7C15 - 2**64  # the constants as signed 64-bit integers
-MIXERS = (30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64), (31, 1)
+MIXERS = (30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64)
 
 
 class Stream(IntEnum):
@@ -33,16 +34,59 @@ class Dice(nn.Module):
         super().__init__()
         start = np.random.SeedSequence(seed, spawn_key=[stream]).generate_state(1, np.uint64)
         self.position = nn.Buffer(torch.from_numpy(start.view(np.int64)))
+        self.ready: Tensor | None = None  # its next numbers; see `rolling_ahead`
+        self.rolled = 0
 
     def roll(self, *shape: int) -> Tensor:
         """int64, uniform in [0, 2**63). The remainder by n picks one of n."""
-        steps = torch.arange(1, math.prod(shape) + 1, device=self.position.device)
-        bits = self.position + steps * STRIDE
-        self.position.copy_(bits[-1:])
-        for shift, factor in MIXERS:
-            bits = (bits ^ ((bits >> shift) & (2 ** (64 - shift) - 1))) * factor
-        return (bits & (2**63 - 1)).view(shape)
+        count = math.prod(shape)
+        if self.ready is not None and len(self.ready) >= count:
+            numbers, self.ready = self.ready[:count], self.ready[count:]
+        else:
+            numbers, self.ready = _next_numbers({self: count}), None
+        self.position.add_((count * STRIDE + 2**63) % 2**64 - 2**63)
+        self.rolled += count
+        return numbers.view(shape)
 
     def uniform(self, *shape: int) -> Tensor:
         """float32, uniform in [0, 1)."""
         return (self.roll(*shape) >> 39) / 2**24
+
+
+def rolling_ahead(function: Callable[[], None], owner: nn.Module) -> Callable[[], None]:
+    """Before each call, makes in one batch as many numbers as the owner's dice rolled in the last.
+
+    The numbers are the same as without it. A batch takes as many operations as a single roll.
+    """
+    every = [module for module in owner.modules() if isinstance(module, Dice)]
+    counts: dict[Dice, int] = {}
+
+    def call() -> None:
+        nonlocal counts
+        batches = _next_numbers(counts).split([*counts.values()]) if counts else ()
+        for dice, numbers in zip(counts, batches, strict=True):
+            dice.ready = numbers
+        for dice in every:
+            dice.rolled = 0
+        try:
+            function()
+        finally:
+            for dice in every:
+                dice.ready = None
+        counts = {dice: dice.rolled for dice in every if dice.rolled}
+
+    return call
+
+
+def _next_numbers(counts: dict[Dice, int]) -> Tensor:
+    """Those of each in turn, in one row."""
+    steps = torch.arange(1, max(counts.values()) + 1, device=next(iter(counts)).position.device)
+    parts = [dice.position.add(steps[:count], alpha=STRIDE) for dice, count in counts.items()]
+    bits = torch.cat(parts) if len(parts) > 1 else parts[0]
+    for shift, factor in MIXERS:
+        bits = _xorshift(bits, shift) * factor
+    return _xorshift(bits, 31) & (2**63 - 1)
+
+
+def _xorshift(bits: Tensor, shift: int) -> Tensor:
+    return bits ^ ((bits >> shift) & (2 ** (64 - shift) - 1))  # the mask drops the sign's copies

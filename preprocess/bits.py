@@ -57,9 +57,20 @@ class Unpack(nn.Module):
         self.words = nn.Buffer(words.flatten().int(), persistent=False)
         self.frame_offsets = nn.Buffer(frame * 256, persistent=False)
         self.values = nn.Buffer(bits.to(dtype) * lit, persistent=False)
+        self.masks = nn.Buffer(2 ** torch.arange(8, dtype=torch.uint8)[:, None], persistent=False)
+        self.scales = nn.Buffer((lit / self.masks).to(dtype), persistent=False)
 
     def forward(self, stacks: Tensor) -> Tensor:
+        pixels = self._by_table(stacks) if stacks.is_cpu else self._by_masks(stacks)
+        return pixels.view(-1, SIZE, SIZE, STACK_FRAMES).permute(0, 3, 1, 2)
+
+    def _by_table(self, stacks: Tensor) -> Tensor:
         words = self.words.index_select(0, (stacks + self.frame_offsets).flatten())
         interleaved = words.view(stacks.shape).sum(dim=1, dtype=torch.int32).view(torch.uint8)
-        pixels = self.values.index_select(0, interleaved.flatten().int())
-        return pixels.view(-1, SIZE, SIZE, STACK_FRAMES).permute(0, 3, 1, 2)
+        return self.values.index_select(0, interleaved.flatten().int())
+
+    def _by_masks(self, stacks: Tensor) -> Tensor:
+        """For a GPU, where torch up to 2.14 would launch a block of threads for each table row."""
+        bits = stacks.new_empty(len(stacks), SIZE, ROW_BYTES, 8, STACK_FRAMES)
+        torch.bitwise_and(stacks.permute(0, 2, 3, 1)[..., None, :], self.masks, out=bits)
+        return bits * self.scales

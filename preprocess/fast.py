@@ -4,8 +4,6 @@ Every opaque pixel is lit and the background is not, so a frame is the union of 
 sprite's row adds to a frame's row depends only on the sprite's x, and is tabulated once.
 """
 
-import functools
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -18,61 +16,71 @@ from preprocess.pipeline import Pipeline, downsample, grey
 
 
 class FastFrames(nn.Module):
+    """All sheets share one table, so that all sprites are looked up at once."""
+
     def __init__(
         self, screen: tuple[int, int], sheets: dict[str, Sheet], pipeline: Pipeline
     ) -> None:
         super().__init__()
         self.width, height = screen
         self.kept_y = nn.Buffer(torch.from_numpy(kept_pixels(height)), persistent=False)
-        self.tables = nn.ModuleDict()
+        self.names, self.widths = [*sheets], [sheet.shape[2] for sheet in sheets.values()]
+        tables, layouts, start = [], [], 0
         for name, sheet in sheets.items():
-            self.tables[name] = RowTable(lit_pixels(name, sheet, pipeline), self.width)
+            table = row_table(lit_pixels(name, sheet, pipeline), self.width)
+            (_, height, width, _), (_, positions, rows, _) = sheet.shape, table.shape
+            origin = start + width * rows + 1  # where image 0, x 0 and row 0 is
+            layouts.append([origin, positions * rows, rows, -width, self.width, -1, height])
+            tables.append(table.reshape(-1, ROW_BYTES))
+            start += len(tables[-1])
+        self.rows = nn.Buffer(torch.from_numpy(np.concatenate(tables)), persistent=False)
+        self.layouts = nn.Buffer(torch.tensor(layouts), persistent=False)
 
     def forward(self, scene: Scene) -> Tensor:
         """Packed frames, uint8 [N, 80, 10]."""
-        layers = [layer for sprites in scene.sprites for layer in self._sprite_layers(sprites)]
-        if scene.tiles is not None:
-            layers.append(self._tile_layer(scene.tiles))
-        return functools.reduce(torch.bitwise_or, layers)
+        layers = self._sprite_layers(scene.sprites)
+        while (count := layers.shape[1]) > 1:  # the union, by halves; a middle one is in both
+            layers = layers[:, : (count + 1) // 2] | layers[:, count // 2 :]
+        return layers[:, 0] | self._tile_layer(scene.tiles) if scene.tiles else layers[:, 0]
 
-    def _sprite_layers(self, sprites: Sprites) -> tuple[Tensor, ...]:
-        image, x, y = (tensor[..., None] for tensor in (sprites.image, sprites.x, sprites.y))
-        return self.tables[sprites.sheet](image, x, self.kept_y - y).unbind(dim=1)
+    def _sprite_layers(self, groups: tuple[Sprites, ...]) -> Tensor:
+        sheets, *fields = zip(*groups, strict=True)
+        image, x, y = (torch.cat(field, dim=1)[..., None] for field in fields)
+        layouts = [
+            self.layouts[self.names.index(sheet)].expand(group.x.shape[1], -1)
+            for sheet, group in zip(sheets, groups, strict=True)
+        ]
+        return self._look_up(torch.cat(layouts)[:, None], image, x, self.kept_y - y)
 
     def _tile_layer(self, tiles: Tiles) -> Tensor:
         """Treats each visible column of tiles as a sprite whose image changes from row to row."""
-        table = self.tables[tiles.sheet]
-        assert isinstance(table, RowTable)
-        size, (_, rows, columns) = table.width, tiles.maps.shape
+        sheet = self.names.index(tiles.sheet)
+        size, (_, rows, columns) = self.widths[sheet], tiles.maps.shape
         left, y = tiles.camera_x[:, None, None], tiles.camera_y[:, None, None] + self.kept_y
         visible = torch.arange((self.width - 1) // size + 2, device=y.device)
         column = left // size + visible[:, None]  # [N, visible, 1], and y is [N, 1, 80]
         line = tiles.map[:, None, None] * rows + (y // size).clamp(0, rows - 1)
-        image = tiles.maps.take(line * columns + column.clamp(0, columns - 1)).long()
-        strips = table(image, column * size - left, y % size)
+        place = line * columns + column.clamp(0, columns - 1)
+        image = tiles.maps.flatten().gather(0, place.flatten()).view_as(place).long()
+        strips = self._look_up(self.layouts[sheet], image, column * size - left, y % size)
         return strips.sum(dim=1, dtype=torch.uint8)  # tiles never overlap, so this is their union
 
-
-class RowTable(nn.Module):
-    """The packed frame row that each row of each image makes at each x."""
-
-    def __init__(self, lit: NDArray[np.uint8], screen_width: int) -> None:
-        super().__init__()
-        _, self.height, self.width = lit.shape
-        self.screen_width = screen_width
-        # A blank rim answers for every row and x at which the sprite is out of sight.
-        rimmed = np.pad(lit, ((0, 0), (1, 1), (1, 1)))
-        x = np.arange(-self.width, screen_width + 1)
-        columns = (kept_pixels(screen_width) - x[:, None]).clip(-1, self.width) + 1
-        rows = pack(rimmed.take(columns, axis=2)).swapaxes(1, 2)  # [image, x, row, 10]
-        self.rows = nn.Buffer(torch.from_numpy(rows.copy()), persistent=False)
-
-    def forward(self, image: Tensor, x: Tensor, row: Tensor) -> Tensor:
+    def _look_up(self, layout: Tensor, image: Tensor, x: Tensor, row: Tensor) -> Tensor:
         """uint8 [..., 10], for int64 arguments that broadcast to [...]."""
-        _, positions, rows, _ = self.rows.shape
-        position = x.clamp(-self.width, self.screen_width) + self.width
-        index = (image * positions + position) * rows + (row.clamp(-1, self.height) + 1)
-        return nn.functional.embedding(index, self.rows.view(-1, ROW_BYTES))
+        origin, image_stride, x_stride, least_x, most_x, least_row, most_row = layout.unbind(-1)
+        start = origin.addcmul(x.clamp(least_x, most_x), x_stride).addcmul(image, image_stride)
+        return nn.functional.embedding(start + row.clamp(least_row, most_row), self.rows)
+
+
+def row_table(lit: NDArray[np.uint8], screen_width: int) -> NDArray[np.uint8]:
+    """[image, x, row, 10]: the packed frame row that each row of each image makes at each x.
+
+    A blank rim answers for every row and x at which the sprite is out of sight.
+    """
+    width, rimmed = lit.shape[2], np.pad(lit, ((0, 0), (1, 1), (1, 1)))
+    x = np.arange(-width, screen_width + 1)
+    columns = (kept_pixels(screen_width) - x[:, None]).clip(-1, width) + 1
+    return pack(rimmed.take(columns, axis=2)).swapaxes(1, 2)
 
 
 def kept_pixels(length: int) -> NDArray[np.int64]:

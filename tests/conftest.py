@@ -1,3 +1,4 @@
+import math
 import signal
 
 import pytest
@@ -19,7 +20,9 @@ def headless_and_tidy(monkeypatch, tmp_path):
     for name in "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "UV":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dqn.devices.LARGE_CARD_BYTES", math.inf)  # one default recipe everywhere
     torch.set_num_threads(1)
+    torch.manual_seed(0)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 
 

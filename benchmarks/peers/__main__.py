@@ -2,25 +2,16 @@
 
 import argparse
 import math
-import multiprocessing
 import statistics
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-from benchmarks import outside_game, print_row
+from benchmarks import apart, outside_game, print_row
 from benchmarks.peers import trials
 from benchmarks.peers.sides import Ours, Peer
 from dqn import extras
 from dqn.configure import new_config
 
-T = TypeVar("T")
 SHORT_OPENING = {"warmup_frames": 1_536, "random_frames": 0, "replay_frames": 50_000}
-
-
-def apart(function: Callable[..., T], *arguments: Any) -> T:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def rate(side: trials.Side, settings: dict[str, Any]) -> float:

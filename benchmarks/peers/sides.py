@@ -11,7 +11,7 @@ from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
 from benchmarks import outside_game
-from dqn import PipelineWrapper, devices
+from dqn import PipelineWrapper, VectorGameEnv, devices
 from dqn.config import Config
 from dqn.run import make_trainer
 from dqn.trainer import share_left
@@ -32,7 +32,7 @@ class Ours:
         return int(self.trainer.played)  # read from the device, so that its work is done
 
     def train(self, frames: int) -> None:
-        for _ in range(frames // self.config.tick_frames):
+        for _ in range(frames // self.config.games):
             self.trainer.tick()
 
     def snapshot(self) -> nn.Module:
@@ -60,15 +60,14 @@ class Peer:
     def __init__(self, config: Config) -> None:
         from stable_baselines3 import DQN
         from stable_baselines3.common.logger import Logger
-        from stable_baselines3.common.vec_env import DummyVecEnv
 
         self.config, hardware = config, devices.set_up(config)
-        games = DummyVecEnv([make_game] * config.games)
+        games = self.make_games(config.games)
         games.action_space = WeightedActions(config.random_action_weights or (1, 1))
 
         def rate(_: float) -> float:
-            left = share_left(torch.tensor(self.frames), config.frames, config.rate_decay_frames)
-            return float(left) * config.learning_rate
+            left = share_left(self.frames, config.frames, config.rate_decay_frames)
+            return left * config.learning_rate
 
         self.frames = 0
         self.model = DQN(
@@ -80,8 +79,8 @@ class Peer:
             batch_size=config.batch_size,
             gamma=config.discount,
             n_steps=config.n_step,
-            train_freq=config.tick_frames // config.games,
-            gradient_steps=config.tick_frames // config.frames_per_update,
+            train_freq=max(config.frames_per_update // config.games, 1),
+            gradient_steps=max(config.games // config.frames_per_update, 1),
             target_update_interval=config.target_sync_updates * config.frames_per_update,
             policy_kwargs={
                 "features_extractor_class": Layers,
@@ -95,6 +94,11 @@ class Peer:
         )
         self.model.set_logger(Logger(None, []))
         self.model.exploration_schedule = self.epsilon
+
+    def make_games(self, count: int) -> Any:
+        from stable_baselines3.common.vec_env import DummyVecEnv
+
+        return DummyVecEnv([make_game] * count)
 
     def epsilon(self, _: float) -> float:
         config = self.config
@@ -118,6 +122,15 @@ class Peer:
                 pipes, scores = pipes + (info["score"] > scores).sum(), info["score"]
                 crashes += crashed.sum()
             yield int(pipes), int(crashes)
+
+
+class PeerOnOurGame(Peer):
+    """The same on our vector environment, which is far faster than the outside game."""
+
+    def make_games(self, count: int) -> Any:
+        from dqn import SB3VecEnv
+
+        return SB3VecEnv(VectorGameEnv(count))
 
 
 def make_game() -> gymnasium.Env[Any, Any]:

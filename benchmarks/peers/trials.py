@@ -31,7 +31,7 @@ class Race(NamedTuple):
 
 def frames_per_second(kind: Side, config: Config, seconds: float) -> float:
     """While learning, after a short warm-up."""
-    side, chunk = kind(config), 8 * config.tick_frames
+    side, chunk = kind(config), 8 * max(config.games, config.frames_per_update)
     side.train(config.warmup_frames + 4 * chunk)
     first, started = side.frames, time.perf_counter()
     while side.frames == first or time.perf_counter() - started < seconds:
@@ -39,13 +39,13 @@ def frames_per_second(kind: Side, config: Config, seconds: float) -> float:
     return (side.frames - first) / (time.perf_counter() - started)
 
 
-def race(kind: Side, config: Config, cap_seconds: float) -> Race:
+def race(kind: Side, config: Config, cap_seconds: float, final_blocks: int = FINAL_BLOCKS) -> Race:
     """Trains to the budget or the cap, and only then judges the snapshots, off the clock."""
     side, peak = kind(config), 0
     snapshots: list[tuple[float, nn.Module]] = []
     started = time.perf_counter()
     while side.frames < config.frames and time.perf_counter() - started < cap_seconds:
-        side.train(max(config.tick_frames, 128))
+        side.train(max(config.games, 128))
         share = max(side.frames / config.frames, (time.perf_counter() - started) / cap_seconds)
         if share * SNAPSHOTS >= len(snapshots) + 1:
             snapshots.append((time.perf_counter() - started, side.snapshot()))
@@ -57,7 +57,7 @@ def race(kind: Side, config: Config, cap_seconds: float) -> Race:
                 break
             reached[goal] = seconds
     with torch.no_grad():
-        blocks = itertools.islice(side.play(snapshots[-1][1]), FINAL_BLOCKS)
+        blocks = itertools.islice(side.play(snapshots[-1][1]), final_blocks)
         pipes, crashes = map(sum, zip(*blocks, strict=True))
     return Race(reached, snapshots[-1][0], skill_of(pipes, crashes, 0).estimate, peak / 1e6)
 

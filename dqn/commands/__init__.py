@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import logging
 import sys
 
@@ -23,6 +24,8 @@ COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     gc.set_threshold(500_000)  # or much of start-up goes to sweeping torch's objects for garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack some letters of a path
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(message)s")
     for package in "dqn", "game":
         logging.getLogger(package).setLevel(logging.INFO)

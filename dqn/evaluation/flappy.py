@@ -1,17 +1,23 @@
 """Skill at Flappy Bird: pipes per crash."""
 
+import math
+from collections.abc import Callable
+
 import torch
 from scipy.special import gammaincinv
+from torch import Tensor
 
 from dqn.capture import captured
+from dqn.environment import Environment
 from dqn.evaluation.skill import Skill
 from dqn.network import QNetwork
 from dqn.progress import counted
 from dqn.task import Task
-from game.dice import Stream
+from game.dice import Stream, rolling_ahead
 
 FEWEST_FRAMES_A_GAME = 1_000
-MOST_GAMES = {"cpu": 256, "mps": 512, "cuda": 4_096}
+STEPS_A_CALL = 10
+CARD_BYTES_A_GAME = 2**22  # several times its need, since training holds memory too
 
 
 def measure(
@@ -22,21 +28,35 @@ def measure(
     A mean over finished games would favour short ones, and never come for a perfect agent.
     """
     device = network.head.weight.device
-    games = min(max(frames // FEWEST_FRAMES_A_GAME, 1), MOST_GAMES[device.type])
-    steps = max(-(-frames // games), FEWEST_FRAMES_A_GAME)
+    games = min(max(frames // FEWEST_FRAMES_A_GAME, 1), most_games(device))
+    calls = math.ceil(max(frames / games, FEWEST_FRAMES_A_GAME) / STEPS_A_CALL)
     environment = task.make_environment(task.make_arena(games, seed, stream)).to(device)
-    totals = torch.zeros(2, dtype=torch.int64, device=device)
+    play, totals = greedy_play(network, environment)
+    for _ in counted(range(calls), "evaluating", progress):
+        play()
+    pipes, crashes = totals.sum(dim=1).tolist()
+    return skill_of(pipes, crashes, games * calls * STEPS_A_CALL)
+
+
+def greedy_play(network: QNetwork, environment: Environment) -> tuple[Callable[[], None], Tensor]:
+    """A function that plays some steps, and the pipes and crashes that it adds up, [2, games]."""
+    totals = torch.zeros_like(environment.arena.score).repeat(2, 1)
 
     @torch.inference_mode()
     def play() -> None:
-        step = environment.step(network(environment.stacks).argmax(dim=1))
-        totals.add_(torch.stack([step.point, step.terminal]).sum(dim=1))
+        for _ in range(STEPS_A_CALL):
+            step = environment.step(network(environment.stacks).argmax(dim=1))
+            totals.add_(torch.stack([step.point, step.terminal]))
 
-    play_step = play if environment.needs_host else captured(play, device)
-    for _ in counted(range(steps), "evaluating", progress):
-        play_step()
-    pipes, crashes = totals.tolist()
-    return skill_of(pipes, crashes, games * steps)
+    if environment.needs_host:
+        return play, totals
+    return captured(rolling_ahead(play, environment), totals.device), totals
+
+
+def most_games(device: torch.device) -> int:
+    if device.type != "cuda":
+        return 256
+    return min(torch.cuda.get_device_properties(device).total_memory // CARD_BYTES_A_GAME, 4_096)
 
 
 def skill_of(pipes: int, crashes: int, frames: int) -> Skill:

@@ -7,6 +7,7 @@ import torch
 from scipy.special import betaincinv
 from torch import Tensor
 
+from dqn.capture import captured
 from dqn.environment import Environment
 from dqn.evaluation.skill import Skill
 from dqn.network import QNetwork
@@ -19,6 +20,7 @@ from game.maze.search import Route, search
 
 FRAMES_A_MAZE = 100  # turns a budget of frames into a number of endless mazes
 MAZES_AT_ONCE = 256
+GPU_MOVES_A_CHECK = 16  # asking whether all have ended makes the host wait for the GPU
 Policy = Callable[[Environment], Tensor]  # the value of each action, [N, actions]
 
 
@@ -47,12 +49,18 @@ def walk(policy: Policy, environment: Environment) -> list[tuple[Maze, Route]]:
     mazes = [_game(environment).maze(slot) for slot in arena.state.maze.tolist()]
     trail, moves = [arena.state.place.clone()], torch.zeros_like(arena.score)
     walking, solved = ~arena.ended, arena.ended.clone()
-    while walking.any():
+
+    def move() -> None:
         step = environment.step(policy(environment).argmax(dim=1))
-        trail.append(arena.state.place.clone())
-        moves += walking
-        solved |= walking & step.point
-        walking &= ~step.last
+        moves.add_(walking)
+        solved.logical_or_(walking & step.point)
+        walking.masked_fill_(step.last, False)
+
+    fast_move = move if environment.needs_host else captured(move, moves.device)
+    while walking.any():
+        for _ in range(1 if moves.is_cpu else GPU_MOVES_A_CHECK):
+            fast_move()
+            trail.append(arena.state.place.clone())
     routes = zip(torch.stack(trail, dim=1).tolist(), moves.tolist(), solved.tolist(), strict=True)
     return [
         (maze, Route([*map(tuple, path[: length + 1])], found))

@@ -35,7 +35,7 @@ class Run:
         self.config = config = record.config
         self.rows = logs.read_rows(folder)
         self.skill_tag, self.skill_name = SKILLS[self.config.kind]
-        spent = self.rows and self.rows[-1]["frames"] + config.tick_frames > config.frames
+        spent = self.rows and self.rows[-1]["frames"] + config.games > config.frames
         self.finished = bool(spent or (record.solved and config.stop_when_solved))
 
     @property

@@ -13,6 +13,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
 from torch.utils.tensorboard import summary
 
+from dqn.storage.atomic import sync
+
 METRICS_FILE = "metrics.jsonl"
 
 
@@ -50,7 +52,7 @@ class MetricsLog:
         """Makes all that is logged durable, and returns the `kept_bytes` to resume with."""
         for file in self.lines, self.events:
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         return os.fstat(self.lines.fileno()).st_size
 
     def close(self) -> None:

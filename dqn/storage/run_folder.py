@@ -15,7 +15,7 @@ from dqn.agent import BEST_FILE, FINAL_FILE
 from dqn.config import Config
 from dqn.shell import command
 from dqn.storage import tensor_file
-from dqn.storage.atomic import replacing
+from dqn.storage.atomic import portable_name, replacing
 from dqn.storage.metrics import METRICS_FILE
 from game.errors import InputError
 from game.settings import Settings
@@ -45,7 +45,7 @@ class Test(Settings):
 
 def new_folder(name: str) -> Path:
     """Makes a folder under runs/ that no other run has, even one started in the same second."""
-    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    stem = f"{portable_name(name)[:100]}-{time.strftime('%Y%m%d-%H%M%S')}"
     Path("runs").mkdir(exist_ok=True)
     for attempt in itertools.count(1):
         folder = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")

@@ -1,5 +1,6 @@
 """Runs jobs on this machine, each in a process of its own."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -9,17 +10,21 @@ from collections.abc import Iterator
 import psutil
 import torch
 
+from dqn import cards
 from dqn.loop import caught_signals
 from dqn.sweep.plan import Job
 from game.errors import Stopped
 
 BYTES_A_RUN = 1.5e9  # with torch loaded, and the default replay
+# On Windows, only Ctrl-Break can be sent to one process, if it has its own group, and be caught.
+STOP = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGTERM)
+OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def slots(jobs: list[Job], count: int | None) -> list[dict[str, str]]:
     """The device settings of each run that may go at once: one a GPU, or else one a core."""
-    devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if devices and any(job.settings.get("device") != "cpu" for job in jobs):
+    wants_cards = any(job.settings.get("device") != "cpu" for job in jobs)
+    if wants_cards and (devices := [f"cuda:{index}" for index in cards.working_for_others()]):
         return [{"device": devices[i % len(devices)]} for i in range(count or len(devices))]
     threads = max(int(job.settings.get("threads", 1)) for job in jobs)
     fitting = min(
@@ -45,7 +50,7 @@ def run(jobs: list[Job], count: int | None) -> Iterator[Job]:
                     yield job
         finally:
             for process in running:
-                process.terminate()
+                process.send_signal(STOP)
             for process in running:
                 process.wait()
     if signals:
@@ -54,5 +59,7 @@ def run(jobs: list[Job], count: int | None) -> Iterator[Job]:
 
 def _start(job: Job, slot: dict[str, str]) -> subprocess.Popen[bytes]:
     with job.log.open("ab") as log:
-        command = [sys.executable, "-m", "dqn", *job.arguments(slot)]
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        command = [sys.executable, "-P", "-m", "dqn", *job.arguments(slot)]
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, creationflags=OWN_GROUP
+        )

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from dqn import configure
 from dqn.devices import DeviceSettings
-from dqn.storage.atomic import replacing
+from dqn.storage import atomic
 from dqn.storage.run_folder import STATE_FILE, TEST_FILE
 from game.errors import InputError
 from game.settings import Seed, Settings, merged
@@ -47,7 +47,7 @@ class Job(NamedTuple):
         """Notes what was asked for, so that a run never stands in for other settings."""
         path = self.folder / REQUEST_FILE
         if not self.started:
-            with replacing(path) as draft:
+            with atomic.replacing(path) as draft:
                 draft.write_text(tomli_w.dumps(self.settings), encoding="utf-8")
         elif not path.exists() or _what_is_learned(read_toml(path)) != _what_is_learned(
             self.settings
@@ -72,6 +72,10 @@ def _what_is_learned(settings: configure.Layer) -> configure.Layer:
     return {key: value for key, value in settings.items() if key not in MACHINE_KEYS}
 
 
+def _folder_name(variant: str) -> str:
+    return atomic.portable_name(variant) if atomic.ON_WINDOWS else variant
+
+
 class Sweep(Settings):
     seeds: tuple[Seed, ...] = Field(min_length=1)
     common: dict[str, Any] = Field(default_factory=dict)
@@ -94,7 +98,7 @@ class Sweep(Settings):
                     f"the variant {name!r:.70} cannot be a folder's name: "
                     "use up to 60 characters, no slash and no leading dot"
                 )
-            if (folded := unicodedata.normalize("NFC", name).casefold()) in taken:
+            if (folded := unicodedata.normalize("NFC", _folder_name(name)).casefold()) in taken:
                 raise ValueError(f"the variant {name!r} would share its folder; rename it")
             taken.add(folded)
         return self
@@ -111,7 +115,7 @@ class Sweep(Settings):
             except InputError as error:
                 raise InputError(f"variant {name!r}: {error}") from None
         return [
-            Job(folder / name / f"seed-{seed}", {**layer, "seed": seed})
+            Job(folder / _folder_name(name) / f"seed-{seed}", {**layer, "seed": seed})
             for seed in self.seeds
             for name, layer in layers.items()
         ]

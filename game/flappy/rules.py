@@ -22,7 +22,7 @@ FLAP = 1
 GRAZE_COST = 4  # of using up all of `practice_margin`: about what a crash loses in later rewards
 BOX = 3  # in the table of nearness, the image after the bird's own
 CLOCK_FRAMES = 36  # every animation repeats within this, which keeps the states few
-GROUND_PATTERN_WIDTH = 36
+GROUND_PATTERN = 36  # its width
 WING_IMAGES = [image for image in (0, 1, 2, 1) for _ in range(3)] * 3  # by the clock
 
 
@@ -76,11 +76,22 @@ class Flappy(Game[FlappyState]):
         # One entry for each pipe's upper half, then one for each lower half.
         self.half_image = table([0] * pipes + [1] * pipes)
         self.half_dx = table([index * settings.pipe_spacing for index in range(pipes)] * 2)
-        self.half_dy = table([-PIPE_HEIGHT] * pipes + [settings.gap_height] * pipes)
+        self.half_dy = table([[-PIPE_HEIGHT], [settings.gap_height]])
+        # The values of pipe_x at which some pipe's centre has just reached the bird's.
+        centred = settings.bird_x + BIRD_WIDTH // 2 - PIPE_WIDTH // 2 - self.half_dx[:pipes, None]
+        self.scoring_x = table((centred - torch.arange(settings.pipe_speed)).flatten())
+        self.ground_x = table(-(torch.arange(CLOCK_FRAMES) * settings.pipe_speed % GROUND_PATTERN))
+        # Constants as tensors, which a GPU need not make anew in each step.
+        self.zero, self.never = table(0), table(False)
+        self.start_y, self.start_x = table(settings.start_y), table(settings.screen_width)
+        self.bird_x, self.ground_y = table(settings.bird_x), table(settings.ground_y)
+        self.point_reward = table(settings.point_reward)
+        self.alive_reward = table(settings.alive_reward)
 
     def start(self, draws: Tensor) -> FlappyState:
-        zero = torch.zeros_like(draws[:, 0])
-        bird_y, pipe_x = zero + self.settings.start_y, zero + self.settings.screen_width
+        zero, bird_y, pipe_x = (
+            number.expand(len(draws)) for number in (self.zero, self.start_y, self.start_x)
+        )
         if self.varied:  # so that pipes fall on other pixels too
             odd = torch.arange(len(zero), device=zero.device) % 2
             pipe_x = pipe_x + odd * (draws[:, 0] >> 32) % self.settings.pipe_speed
@@ -90,31 +101,30 @@ class Flappy(Game[FlappyState]):
         self, state: FlappyState, action: Tensor, draws: Tensor
     ) -> tuple[FlappyState, Outcome]:
         rules, before = self.settings, state
-        falling = (state.speed + rules.gravity).clamp(max=rules.max_fall_speed)
-        speed = torch.where(action == FLAP, -rules.flap_speed, falling)
+        speed = (state.speed + rules.gravity).clamp(max=rules.max_fall_speed)
+        speed.masked_fill_(action == FLAP, -rules.flap_speed)
         bird_y = (state.bird_y + speed).clamp(min=0)
 
         pipe_x = state.pipe_x - rules.pipe_speed
-        passed = rules.bird_x + BIRD_WIDTH // 2 - (pipe_x[:, None] + self.half_dx + PIPE_WIDTH // 2)
+        point = (pipe_x[:, None] == self.scoring_x).any(dim=1)
         gone = pipe_x <= -PIPE_WIDTH
         shifted = torch.cat([state.gap_tops[:, 1:], self._gap_tops(draws[:, :1])], dim=1)
         gap_tops = torch.where(gone[:, None], shifted, state.gap_tops)
-        pipe_x = pipe_x + gone * rules.pipe_spacing
+        pipe_x = pipe_x.add(gone, alpha=rules.pipe_spacing)
         state = FlappyState(bird_y, speed, pipe_x, gap_tops, (state.clock + 1) % CLOCK_FRAMES)
 
-        crash = self._hits_pipe(state) | (bird_y + BIRD_HEIGHT >= rules.ground_y)
-        point = ((passed >= 0) & (passed < rules.pipe_speed)).any(dim=1) & ~crash
-        reward = torch.where(point, rules.point_reward, rules.alive_reward)
-        reward = torch.where(crash, rules.crash_reward, reward)
+        crash = self._hits_pipe(state) | (bird_y >= rules.ground_y - BIRD_HEIGHT)
+        point.masked_fill_(crash, False)
+        reward = torch.where(point, self.point_reward, self.alive_reward)
+        reward.masked_fill_(crash, rules.crash_reward)
         if self.margin:  # only coming nearer costs, so a pass costs by its nearest point
             nearer = self._nearness(state).maximum(crash) - self._nearness(before)
             reward = reward - GRAZE_COST * nearer.clamp(min=0)
-        return state, Outcome(reward, point, terminal=crash, timeout=torch.zeros_like(crash))
+        return state, Outcome(reward, point, terminal=crash, timeout=self.never.expand_as(crash))
 
     def scene(self, state: FlappyState) -> Scene:
-        ground_x = -(state.clock[:, None] * self.settings.pipe_speed % GROUND_PATTERN_WIDTH)
-        zero = torch.zeros_like(ground_x)
-        ground = Sprites("ground", zero, ground_x, zero + self.settings.ground_y)
+        x = self.ground_x[state.clock[:, None]]
+        ground = Sprites("ground", self.zero.expand_as(x), x, self.ground_y.expand_as(x))
         birds = self._upright_and_tilted(state) if self.varied else (self._bird(state),)
         return Scene((self._pipes(state), ground, *birds))
 
@@ -123,8 +133,7 @@ class Flappy(Game[FlappyState]):
 
     def _bird(self, state: FlappyState) -> Sprites:
         y = state.bird_y[:, None]
-        x = torch.full_like(y, self.settings.bird_x)
-        return Sprites("bird", self.wing_images[state.clock[:, None]], x, y)
+        return Sprites("bird", self.wing_images[state.clock[:, None]], self.bird_x.expand_as(y), y)
 
     def _upright_and_tilted(self, state: FlappyState) -> tuple[Sprites, Sprites]:
         """A game's number decides its look. The bird that it does not show is off the screen."""
@@ -141,7 +150,7 @@ class Flappy(Game[FlappyState]):
 
     def _pipes(self, state: FlappyState) -> Sprites:
         x = state.pipe_x[:, None] + self.half_dx
-        y = state.gap_tops.repeat(1, 2) + self.half_dy
+        y = (state.gap_tops[:, None] + self.half_dy).flatten(1)
         return Sprites("pipe", self.half_image.expand_as(x), x, y)
 
     def _nearness(self, state: FlappyState) -> Tensor:

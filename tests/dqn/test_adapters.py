@@ -3,7 +3,6 @@ import warnings
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pygame
 import pytest
 import torch
@@ -118,6 +117,7 @@ def test_stable_baselines_sees_each_restart_in_the_step_that_ends_a_game():
 
 @pytest.mark.parametrize("grey", [False, True])
 def test_an_exported_agent_gives_the_same_values_in_onnxruntime(grey, cli, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")  # it has no build for the newest Python
     task = Task(pipeline={"grey": grey}, network={"lit_value": 2})
     save_agent(tmp_path / "agent.safetensors", task, load_agent().network, 0)
     cli("export", "agent.safetensors")

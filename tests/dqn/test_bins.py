@@ -93,8 +93,18 @@ def test_the_bins_follow_a_new_discount_at_a_resume_and_from_another_agent(cli):
         assert torch.equal(load_agent(Path(run, "final.safetensors")).network.centres, wanted)
 
 
-@pytest.mark.parametrize(("first", "then"), [("fast-cpu", "fast-gpu"), ("fast-gpu", "fast-cpu")])
+@pytest.mark.parametrize(
+    ("first", "then"), [("fast-cpu", "never-crash"), ("never-crash", "fast-cpu")]
+)
 def test_a_run_from_another_agent_keeps_its_kind_of_head(first, then, cli):
-    cli("train", *tiny_flags(preset=first), "--out=a")
-    cli("train", *tiny_flags(preset=then), "--init-from=a", "--out=b")
+    cli(
+        "train", *tiny_flags(preset=first, prove_every_frames=0), "--no-stop-when-solved", "--out=a"
+    )
+    cli(
+        "train",
+        *tiny_flags(preset=then, prove_every_frames=0),
+        "--no-stop-when-solved",
+        "--init-from=a",
+        "--out=b",
+    )
     assert load_agent("a").task.network == load_agent("b").task.network

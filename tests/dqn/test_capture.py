@@ -1,6 +1,9 @@
 """A graph replays recorded kernels on fixed addresses, and never runs the Python again."""
 
 import contextlib
+import functools
+import itertools
+import weakref
 from unittest import mock
 
 import pytest
@@ -8,8 +11,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from benchmarks import launches
 from dqn import capture
 from dqn.devices import Hardware
+from dqn.evaluation import evaluate
 from dqn.trainer import Trainer
 from game.dice import Stream
 from tests.conftest import NEEDS_CUDA
@@ -60,6 +65,18 @@ class Tape(TorchDispatchMode):
                 fresh.update(zip(map(id, tree_leaves(recorded)), results, strict=True))
 
 
+def as_a_graph(function):
+    tape = Tape()
+
+    def call():
+        if tape.calls:
+            return tape.replay()
+        with tape:
+            return function()
+
+    return call
+
+
 @pytest.mark.parametrize("recipe", RECIPES)
 @pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
 def test_a_tick_never_reads_a_value_or_touches_host_memory(recipe, precision):
@@ -68,7 +85,7 @@ def test_a_tick_never_reads_a_value_or_touches_host_memory(recipe, precision):
     environment = config.make_environment(config.make_arena(config.games, 0, Stream.TRAINING_GAMES))
     trainer = Trainer(config, environment, Hardware(torch.device("meta"), precision))
     with Tape() as tape:
-        trainer.learning_tick()
+        trainer.work(1)()
     used = [leaf for call in tape.calls for leaf in tree_leaves(call[1:]) if torch.is_tensor(leaf)]
     assert {tensor.device.type for tensor in used if tensor.dim()} == {"meta"}
 
@@ -77,11 +94,9 @@ def test_a_tick_never_reads_a_value_or_touches_host_memory(recipe, precision):
 def test_a_recorded_tick_replays_to_the_same_run_at_the_same_addresses(recipe):
     eager, taped = (ticked(tiny_trainer(**RECIPES[recipe]), 12) for _ in range(2))
     addresses = [tensor.data_ptr() for tensor in (*taped.buffers(), *taped.parameters())]
-    with Tape() as tape:
-        taped.tick()
-    for _ in range(60):  # past crashes, target copies, the ring's end and both schedules' corners
-        tape.replay()
-    assert same(ticked(eager, 61).state_dict(), taped.state_dict())
+    taped.work = functools.cache(lambda updates, work=taped.work: as_a_graph(work(updates)))
+    # Past crashes, target copies, the ring's end and both schedules' corners.
+    assert same(ticked(eager, 60).state_dict(), ticked(taped, 60).state_dict())
     assert addresses == [tensor.data_ptr() for tensor in (*taped.buffers(), *taped.parameters())]
 
 
@@ -90,11 +105,66 @@ def test_when_capture_fails_every_call_still_runs_once_and_the_user_is_told(capl
     with mock.patch("torch.cuda") as cuda:
         cuda.stream.return_value = contextlib.nullcontext()
         cuda.graph.side_effect = RuntimeError("not permitted")
-        function = capture.Captured(lambda: calls.append(1))
+        function = capture.Captured(lambda: calls.append(1), cuda.Stream())
         for _ in range(9):
             function()
     assert len(calls) == 9
     assert caplog.messages == ["CUDA graph capture failed, so this runs eagerly: not permitted"]
+
+
+@pytest.mark.parametrize("recipe", ["fast", "endless"])
+def test_a_recorded_evaluation_gives_the_same_result(recipe, monkeypatch, short_evaluations):
+    trainer, graphs = tiny_trainer(**RECIPES[recipe]), []
+
+    def skill():
+        return evaluate(trainer.learner.average, trainer.config, 900, 0, Stream.TEST_GAMES)
+
+    def capturing(function, _):
+        graphs.append(as_a_graph(function))
+        return graphs[-1]
+
+    eager = skill()
+    monkeypatch.setattr(f"dqn.evaluation.{trainer.config.game}.captured", capturing)
+    assert skill() == eager and graphs
+
+
+def test_graphs_that_are_alive_never_share_a_stream(monkeypatch):
+    pool = itertools.cycle(range(32))
+    monkeypatch.setattr(torch.cuda, "Stream", lambda _: next(pool))
+    monkeypatch.setattr(capture, "_streams", functools.cache(capture._streams.__wrapped__))
+    monkeypatch.setattr(capture, "_alive", weakref.WeakSet())
+    card = torch.device("cuda")
+    trainers = capture.captured(print, card)
+    assert {capture.captured(print, card).stream for _ in range(100)} == {trainers.stream + 1}
+    others = [capture.captured(print, card) for _ in range(32)]
+    assert len({graph.stream for graph in (trainers, *others[:-1])}) == 32
+    assert others[-1] is print  # which runs eagerly
+
+
+def test_a_tick_and_an_evaluation_step_launch_few_kernels():
+    tick, step = launches.counts().values()
+    assert 200 < tick <= 400 and 50 < step <= 110
+
+
+@NEEDS_CUDA
+def test_a_cuda_graph_outlives_many_evaluations(short_evaluations):
+    plain, watched = (ticked(tiny_trainer(device="cuda"), 20) for _ in range(2))
+    for _ in range(40):
+        evaluate(watched.learner.average, watched.config, 60, 0, Stream.SELECTION_GAMES)
+        torch.cuda.empty_cache()
+        watched.tick()
+    assert same(ticked(plain, 40).state_dict(), watched.state_dict())
+
+
+@NEEDS_CUDA
+@pytest.mark.parametrize("recipe", ["fast", "endless"])
+def test_a_cuda_evaluation_equals_eager(recipe, monkeypatch, caplog):
+    trainer = tiny_trainer(device="cuda", **RECIPES[recipe])
+    arguments = trainer.learner.average, trainer.config, 2_000, 0, Stream.TEST_GAMES
+    graphed = evaluate(*arguments)
+    assert "capture failed" not in caplog.text
+    monkeypatch.setattr(capture, "WARMUP_CALLS", 1000)
+    assert evaluate(*arguments) == graphed
 
 
 @NEEDS_CUDA

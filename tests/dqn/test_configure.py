@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-import torch
 
-from dqn import configure, devices
+from dqn import cards, configure, devices
 from dqn.config import Config
 from game.errors import InputError
 from tests.helpers import damaged, with_odd_value
@@ -39,9 +38,17 @@ def test_a_presets_saved_config_reads_back_the_same(preset):
     ],
 )
 def test_the_default_preset_suits_the_game_and_device(layer, on_cpu, on_gpu, monkeypatch):
-    monkeypatch.setattr(devices, "is_available", lambda name: True)
+    monkeypatch.setattr(cards, "first_working", lambda: 0)
+    monkeypatch.setattr(devices, "is_large_card", lambda device: device.type == "cuda")
     assert configure.new_config(layer, CPU).preset == on_cpu
     assert configure.new_config(layer).preset == on_gpu
+
+
+def test_the_gpu_recipe_is_the_cpus_in_other_sizes():
+    cpu, gpu = (configure.new_config({"preset": name}, CPU) for name in ("fast-cpu", "fast-gpu"))
+    sizes = {key for key in cpu.differences(gpu) if "frames" not in key}
+    assert sizes == {"preset", "games", "batch_size", "learning_rate"}
+    assert gpu.frames / gpu.games == 4_000
 
 
 def test_schedules_scale_with_the_budget_unless_they_are_given():
@@ -121,14 +128,6 @@ def test_a_bad_config_gets_one_line_and_makes_no_run(text, message, refusal):
 def test_a_bad_flag_gets_one_line(arguments, message, refusal):
     assert message in refusal("train", *arguments)
     assert not list(Path().iterdir())
-
-
-def test_a_card_that_torch_cannot_use_is_reported_with_the_fix(monkeypatch, refusal):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(devices.shutil, "which", lambda name: name)
-    listed = devices.subprocess.CompletedProcess([], 0)
-    monkeypatch.setattr(devices.subprocess, "run", lambda *_, **__: listed)
-    assert "--torch-backend=auto" in refusal("train", "--device", "cuda")
 
 
 @pytest.mark.parametrize("preset", ["fast-cpu", "maze", "maze-endless"])

@@ -45,8 +45,7 @@ def test_default_exploration_passes_pipes_whatever_the_network_prefers(preset):
     arena, hugs_the_ceiling = trainer.environment.arena, torch.tensor([[0, 1]] * config.games)
     pipes = 0
     for frames in range(0, config.frames // 10, config.games):
-        trainer.played.fill_(frames)
-        pipes += arena.step(trainer.explore(hugs_the_ceiling, trainer.epsilon())).point.sum()
+        pipes += arena.step(trainer.explore(hugs_the_ceiling, trainer.epsilon(frames))).point.sum()
     assert pipes > 40
 
 

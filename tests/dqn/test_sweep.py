@@ -90,7 +90,7 @@ def test_runs_are_spread_over_the_gpus_or_else_the_cores(monkeypatch):
 
     monkeypatch.setattr(local, "BYTES_A_RUN", 1)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 6)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(local.cards, "working_for_others", lambda: [0, 1])
     assert [slot["device"] for slot in slots(3)] == ["cuda:0", "cuda:1", "cuda:0"]
     assert [len(slots()), len(slots(device="cpu")), len(slots(device="cpu", threads=3))] == [
         2,

@@ -41,21 +41,23 @@ def test_replay_holds_the_stacks_that_were_seen_and_the_actions_that_were_played
     assert batch.action.sum() > 10 and (batch.discount == 0).sum() > 4
 
 
-@pytest.mark.parametrize(("games", "frames_per_update"), [(4, 4), (2, 8), (8, 2), (6, 4)])
+@pytest.mark.parametrize(("games", "frames_per_update"), [(4, 4), (2, 8), (8, 2), (6, 4), (31, 32)])
 def test_frames_per_update_holds_for_any_number_of_games(games, frames_per_update):
-    trainer = tiny_trainer(games=games, frames_per_update=frames_per_update, warmup_frames=96)
+    trainer = tiny_trainer(games=games, frames_per_update=frames_per_update, replay_frames=320)
     while not trainer.budget_spent:
         trainer.tick()
-    assert 400 - trainer.config.tick_frames < trainer.frames == trainer.played <= 400
-    assert trainer.learner.updates == (trainer.frames - 96) / frames_per_update
+    assert 400 - games < trainer.frames == trainer.played <= 400
+    warmup = 10 * games if games >= 4 else 40
+    assert (
+        trainer.learner.updates == trainer.frames // frames_per_update - warmup // frames_per_update
+    )
 
 
 def test_play_starts_random_then_epsilon_falls_and_then_the_rate():
     trainer = tiny_trainer(epsilon_start=0.5, epsilon_end=0.1, learning_rate=0.01)
     seen = []
     for frames in 39, 40, 100, 200, 300, 400:
-        trainer.played.fill_(frames)
-        seen += [float(trainer.epsilon()), float(trainer.learning_rate())]
+        seen += [trainer.epsilon(frames), trainer.learning_rate(frames)]
     expected = [1, 0.01, 0.42, 0.01, 0.3, 0.01, 0.1, 0.01, 0.1, 0.005, 0.1, 0]
     assert seen == pytest.approx(expected, abs=1e-4)
 
@@ -86,5 +88,4 @@ def test_the_rate_can_end_its_fall_early_and_hold_a_floor():
     schedule = {"rate_decay_frames": 100, "rate_hold_frames": 200, "rate_floor": 0.002}
     trainer = tiny_trainer(learning_rate=0.01, **schedule)
     for frames, rate in (101, 0.01), (151, 0.005), (191, 0.002), (400, 0.002):
-        trainer.played.fill_(frames)
-        assert float(trainer.learning_rate()) == pytest.approx(rate)
+        assert trainer.learning_rate(frames) == pytest.approx(rate)

@@ -105,7 +105,6 @@ def test_priorities_and_importance_worked_by_hand():
     priorities = Priorities(0.5)
     weights = priorities(torch.tensor([-4.0, 0.25, 1.0, 0.0]))
     assert weights.tolist() == [2 * UNIT, UNIT // 2, UNIT, 1]
-    assert priorities.highest == 2 * UNIT
     assert importance(Slots(0, 0, weights[:3]), 1.0).tolist() == [0.25, 1, 0.5]
     assert importance(Slots(0, 0, weights[:2]), 0.5).tolist() == [0.5, 1]
     assert priorities(torch.tensor([torch.inf, torch.nan])).tolist() == [MOST, 1]
@@ -124,14 +123,23 @@ def test_a_priority_from_play_is_the_one_that_replaying_would_give(settings):
     assert (trainer.priorities(errors) - replay.sampler.weights[row, game]).abs().max() <= 3
 
 
+def test_without_priorities_from_play_a_new_transition_gets_the_highest_so_far():
+    trainer = tiny_trainer(priorities_from_play=False, flappy={"alive_reward": 3})
+    highest = UNIT
+    for _ in range(30):
+        highest = max(highest, ticked(trainer, 1).replay.sampler.weights.max())
+    trainer.step()
+    assert highest > UNIT
+    assert trainer.replay.sampler.weights[30 - 5].max() == highest
+
+
 def test_importance_weighs_the_cost_and_its_exponent_follows_its_schedule():
     schedule = {"importance_start": 0.2, "importance_end": 0.6}
     trainer = tiny_trainer(prioritised=True, loss="squared", **schedule)
     errors = 0 * trainer.learner.online(trainer.environment.stacks)[0] + torch.tensor([2.0, -1.0])
     assert trainer.learner.update(errors**2, torch.tensor([0.25, 1.0]), torch.tensor(0.0)) == 1
     for frames, exponent in (0, 0.2), (100, 0.3), (400, 0.6):
-        trainer.played.fill_(frames)
-        assert trainer.importance_exponent() == pytest.approx(exponent)
+        assert trainer.importance_exponent(frames) == pytest.approx(exponent)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1, 1), (3, 1), (7, 5), (13, 11)])

@@ -1,6 +1,6 @@
 import torch
 
-from game.dice import Dice, Stream
+from game.dice import Dice, Stream, rolling_ahead
 
 
 def splitmix64(state, count):
@@ -15,6 +15,24 @@ def test_rolls_are_splitmix64_however_they_are_batched(device):
     dice = Dice(7, Stream.REPLAY).to(device)
     expected = [number % 2**63 for number in splitmix64(int(dice.position), 101)]
     assert dice.roll(1).tolist() + dice.roll(20, 5).flatten().tolist() == expected
+
+
+def test_rolling_ahead_changes_no_number_however_the_demand_changes(device):
+    ahead, plain = (
+        torch.nn.ModuleList(Dice(seed, Stream.REPLAY) for seed in range(3)).to(device)
+        for _ in range(2)
+    )
+    generator, counts = torch.Generator().manual_seed(0), []
+
+    def roll():
+        for which, count in counts:
+            assert torch.equal(ahead[which].roll(count + 1), plain[which].roll(count + 1))
+
+    call = rolling_ahead(roll, ahead)
+    for _ in range(30):
+        counts[:] = torch.randint(3, (4, 2), generator=generator).tolist()
+        for function in call, call, roll:
+            function()
 
 
 def test_no_two_seeds_or_streams_share_numbers():

@@ -61,10 +61,14 @@ def test_the_pipeline_is_grey_then_nearest_then_lit_above_one():
     assert np.array_equal(unpack(Pipeline().frame(raw).numpy()), expected)
 
 
-def test_the_network_receives_the_pixels_that_were_packed(device):
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_the_network_receives_the_pixels_that_were_packed(device, as_on_a_gpu, monkeypatch):
+    if as_on_a_gpu:
+        monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     pixels = np.random.default_rng(0).integers(0, 2, (3, 4, 80, 80), np.uint8)
     images = Unpack(255, torch.float32).to(device)(torch.from_numpy(pack(pixels)).to(device))
     assert np.array_equal(images.cpu(), pixels * 255)
+    assert images.is_contiguous(memory_format=torch.channels_last)
 
 
 @pytest.mark.parametrize("as_on_a_gpu", [False, True])
