@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 import assets
+from dqn import version
 from dqn.devices import Hardware
 from dqn.network import QNetwork
 from dqn.storage import tensor_file
@@ -18,6 +19,7 @@ from preprocess.stack import push
 
 SHIPPED = assets.FOLDER.parent / "checkpoints"
 BEST_FILE, FINAL_FILE = "best.safetensors", "final.safetensors"
+STATE_FILE = "state.safetensors"
 
 
 class Agent:
@@ -57,8 +59,11 @@ class Agent:
         return int(self.network(self.stack).argmax())
 
 
-def save_agent(path: Path, task: Task, network: QNetwork, trained_frames: int) -> None:
-    header = {"task": task.task_values(), "trained_frames": trained_frames}
+def save_agent(
+    path: Path, task: Task, network: QNetwork, trained_frames: int, seed: int | None = None
+) -> None:
+    header = {"task": task.task_values(), "trained_frames": trained_frames, "seed": seed}
+    header["made_by"] = version.described()
     tensor_file.write(path, "agent", header, network.state_dict())
 
 
@@ -70,9 +75,18 @@ def agent_file(path: Path) -> Path:
     return path / BEST_FILE if path.is_dir() else path
 
 
+def has_been_evaluated(folder: Path) -> bool:
+    record = tensor_file.read_header(folder / STATE_FILE, "run state").get("record")
+    return isinstance(record, dict) and record.get("best_floor") is not None
+
+
 def load_agent(path: str | PathLike[str] = SHIPPED / "flappy.safetensors") -> Agent:
     """Opens an agent's file, a run's best agent or a shipped one. Raises `InputError`."""
     path = agent_file(Path(path))
+    if not path.exists() and (path.parent / STATE_FILE).exists():
+        if has_been_evaluated(path.parent):
+            raise InputError(f"{path} is missing from its run")
+        raise InputError(f"{path.parent} has no agent before its first evaluation; try again later")
     header = tensor_file.read_header(path, "agent")
     try:
         task = Task.parse(header.get("task"))

@@ -10,7 +10,7 @@ import warnings
 
 import torch
 
-from dqn.shell import quoted
+from dqn.shell import python_command, quoted
 
 OLDEST_CARD, OLDEST_DRIVER = 5.0, 525  # for CUDA 12; a card's age is its compute capability
 CUDA_13_CARD, CUDA_13_DRIVER = 7.5, 580  # for the torch on PyPI
@@ -48,7 +48,7 @@ def working_for_others() -> list[int]:
     if not count():
         return []
     code = "from dqn import cards; print(cards.working())"
-    asked = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, check=False)
+    asked = subprocess.run(python_command(code), capture_output=True, check=False)
     return [] if asked.returncode else json.loads(asked.stdout)
 
 

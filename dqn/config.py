@@ -4,7 +4,7 @@ Presets are laid over these defaults, and a stored run takes them for settings n
 """
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 from torch import Tensor
@@ -12,10 +12,12 @@ from torch import Tensor
 from dqn.bins import FEWEST_BINS
 from dqn.devices import DeviceSettings
 from dqn.replay import Replay
-from dqn.task import Task
+from dqn.task import SECTIONS, Task
 from game.settings import Count, Real, Seed, Share, Whole
 
 Frames = Annotated[Whole, Field(ge=0, le=10**12)]
+NOT_LEARNED = {"seed", "preset", "device", "threads", "pygame_frames", "keep_replay", "test_frames"}
+NOT_LEARNED |= {"log_every_frames", "save_every_seconds"}
 
 
 class Config(Task, DeviceSettings):
@@ -122,6 +124,32 @@ class Config(Task, DeviceSettings):
         filled = start + self.warmup_rows * self.games
         due = (filled // self.frames_per_update + 1) * self.frames_per_update
         return math.ceil(due / self.games) * self.games
+
+    def idle_settings(self) -> dict[str, str]:
+        idle = super().idle_settings()
+        if not self.prioritised:
+            keys = "priorities_from_play", "priority_exponent", "importance_start", "importance_end"
+            idle |= dict.fromkeys(keys, "it needs prioritised replay")
+        if self.n_step == 1:
+            idle["cut_returns"] = "a return of one step cannot be cut"
+        if not self.prove_every_frames:
+            idle["prove_after_frames"] = "it needs prove_every_frames"
+        if not self.maze.endless:
+            idle["restock_every_frames"] = "it is for endless mazes"
+        if self.kind == "gym":
+            idle["pygame_frames"] = "an outside game draws its own frames"
+        return idle
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that decide what is learned, apart from the seed and the machine."""
+        left_out = {*NOT_LEARNED, *self.idle_settings()}
+        if self.maze.recipe:
+            left_out.add("maze.layout")  # it follows from the other settings and the seed
+        elif self.game == "maze":
+            left_out.add("maze.source")  # the layout says it all
+        others = tuple(f"{section}." for section in SECTIONS if section != self.kind)
+        values = self.flat().items()
+        return {k: v for k, v in values if k not in left_out and not k.startswith(others)}
 
     def make_replay(self, example_frames: Tensor) -> Replay:
         rows = self.replay_frames // self.games

@@ -1,17 +1,18 @@
 """Builds a run's config from its layers: defaults, preset, TOML file, flags."""
 
 import functools
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from dqn import devices
 from dqn.bins import USUAL_BINS
-from dqn.config import Config
+from dqn.config import NOT_LEARNED, Config
 from dqn.outside.settings import PREFIX
-from dqn.task import GameName, Task, game_of, laid_over
+from dqn.task import PRACTICE, GameName, Task, game_of, laid_over, without_source
 from game.errors import InputError
-from game.settings import Count, Settings, merged
-from game.text import read_toml
+from game.settings import Count, Settings, flattened, merged, without
+from game.text import read_text, read_toml
 
 Layer = dict[str, Any]
 
@@ -30,6 +31,8 @@ CHANGEABLE_AT_RESUME = {
     *("random_action_weights", "restock_every_frames", "stop_when_solved", "log_every_frames"),
     *("evaluate_every_frames", "evaluation_frames", "save_every_seconds", "keep_replay"),
 }
+RUNS_FILE_NOTE = "This run's settings."
+ONLY_IN_A_RUNS_FILE = {"pygame_frames", "restock_every_frames", "save_every_seconds", "keep_replay"}
 
 
 class _Early(devices.DeviceSettings):
@@ -51,18 +54,40 @@ def preset_names() -> list[str]:
 
 def read_preset(name: str) -> Layer:
     """A preset that names another is laid over that one."""
+    if name not in preset_names():
+        raise InputError(f"unknown preset {name!r}; choose from {', '.join(preset_names())}")
     values = read_toml(PRESETS / f"{name}.toml")
     return merged(read_preset(values["preset"]), values) if "preset" in values else values
 
 
-def new_config(*layers: Layer) -> Config:
+class Whole(dict[str, Any]):
+    """A layer that we wrote, not the user: it has settings that the run had no use for."""
+
+
+def read_config(path: Path) -> Layer:
+    """A run's own config.toml stands for all settings: those newer than it take their defaults."""
+    values = read_toml(path)
+    if not (values.keys() >= ONLY_IN_A_RUNS_FILE or RUNS_FILE_NOTE in read_text(path, 2**20)):
+        return values
+    defaults = Config().model_dump(mode="json", exclude_none=True)
+    return Whole(merged(without(defaults, NOT_LEARNED), values))
+
+
+def from_agent(task: Task, source: Path, *layers: Layer) -> Layer:
+    """The lowest layer of a run that starts from an agent: its game, rules and network."""
+    given: Layer = functools.reduce(merged, layers, {})
+    named = read_preset(preset) if (preset := _Early.of(given).preset) else {}
+    task.require_game(game_of(given) or game_of(named) or task.game, source)
+    values = without(without_source(task.task_values(), merged(named, given)), PRACTICE)
+    return Whole(merged(values, {task.kind: named.get(task.kind, {})}))
+
+
+def new_config(*layers: Layer, check_idle: bool = True) -> Config:
     """The config of a new run, from the user's layers, lowest first."""
     given: Layer = functools.reduce(merged, layers, {})
     early = _Early.of(given)
     device = devices.find_device(early.device)
     preset = given.get("preset", _default_preset(given, on_gpu=devices.is_large_card(device)))
-    if preset not in preset_names():
-        raise InputError(f"unknown preset {preset!r}; choose from {', '.join(preset_names())}")
     base = Config.parse({**read_preset(preset), "preset": preset})
 
     # A layer that states a budget scales the schedules that were stated beside an earlier budget.
@@ -70,22 +95,36 @@ def new_config(*layers: Layer) -> Config:
     scalable = dict.fromkeys(SCHEDULES, budget)
     for layer in layers:
         frames = _Early.of(layer).frames
-        values, budget = laid_over(values, layer), frames or budget
+        values, budget = _matched_to_loss(laid_over(values, layer), layer), frames or budget
         scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
     most = {"warmup_frames": early.replay_frames or budget, "random_frames": budget}
     values |= {k: min(values[k], budget // 10, most[k]) for k in OPENINGS if k not in given}
-    config = Config.parse(_matched_to_loss(values, given))
+    config = Config.parse(values)
     scaled = {key: getattr(config, key) * budget // was for key, was in scalable.items() if was}
-    return Config.parse({**config.completed(config.seed).model_dump(), **scaled})
+    config = Config.parse({**config.completed(config.seed).model_dump(), **scaled})
+    if check_idle:
+        _refuse_idle(config, base.model_dump(), layers)
+    return config
 
 
-def _matched_to_loss(values: Layer, given: Layer) -> Layer:
-    """Bins go with the histogram loss, so whichever of the two the user gave decides the other."""
-    histogram = values["loss"] == "histogram"
+def _refuse_idle(config: Config, lowest: Layer, layers: tuple[Layer, ...]) -> None:
+    """A flag may switch off a part that a file has set up, so a layer is judged where it lies."""
+    idle = config.idle_settings().keys()
+    for number, layer in enumerate(layers, 1):
+        if not isinstance(layer, Whole) and idle & flattened(layer).keys():
+            so_far = config
+            with suppress(InputError):  # it may need the layers above it
+                so_far = Config.parse(functools.reduce(laid_over, layers[:number], lowest))
+            so_far.refuse_idle(without(layer, so_far.idle_settings().keys() - idle))
+
+
+def _matched_to_loss(values: Layer, layer: Layer) -> Layer:
+    """Bins go with the histogram loss, so if a layer gives one of the two, the other follows."""
+    histogram, has_bins = values["loss"] == "histogram", "network.bins" in flattened(layer)
     bins = Task.parse({"network": values["network"]}).network.bins
-    if "bins" not in given.get("network", {}):
-        return merged(values, {"network": {"bins": (bins or USUAL_BINS) * histogram}})
-    if "loss" not in given and bool(bins) != histogram:
+    if "loss" in layer and not has_bins:
+        return merged(values, {"network": {"bins": (bins or USUAL_BINS) if histogram else 0}})
+    if has_bins and "loss" not in layer and bool(bins) != histogram:
         return {**values, "loss": "histogram" if bins else "huber"}
     return values
 
@@ -107,6 +146,7 @@ def resumed_config(stored: Config, *layers: Layer) -> Config:
         values["device"] = "auto"
     config = Config.parse(functools.reduce(laid_over, layers, values)).completed(stored.seed)
     refuse_changes(stored, config, CHANGEABLE_AT_RESUME, "a resumed run")
+    _refuse_idle(config, values, layers)
     if config.frames < stored.frames:
         raise InputError(f"frames is the whole budget and can only grow from {stored.frames:,}")
     return config

@@ -1,12 +1,8 @@
 """The training loop: ticks, and between them logging, evaluating and saving."""
 
-import signal
 import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
 from typing import Any, Self
 
 import psutil
@@ -14,13 +10,14 @@ import torch
 from tqdm import tqdm
 
 from dqn.agent import BEST_FILE, FINAL_FILE, save_agent
-from dqn.evaluation import Skill, evaluate
+from dqn.evaluation import evaluate
 from dqn.progress import progress_bar
 from dqn.proof.walk import widening_walks
 from dqn.shell import command
-from dqn.storage import run_folder
+from dqn.signals import Signals, caught_signals
+from dqn.storage import config_file, run_folder
 from dqn.storage.metrics import MetricsLog
-from dqn.storage.run_folder import Record
+from dqn.storage.run_folder import Held, Record
 from dqn.trainer import Trainer
 from game.dice import Stream
 from game.errors import InputError, Stopped
@@ -31,8 +28,9 @@ MOST_TIME_SPENT_SAVING = 0.04
 class Loop:
     """Only saving goes by the clock. All else goes by frames, so that a resume repeats it."""
 
-    def __init__(self, trainer: Trainer, folder: Path, record: Record) -> None:
-        self.trainer, self.folder, self.record = trainer, folder, record
+    def __init__(self, trainer: Trainer, held: Held, record: Record) -> None:
+        self.trainer, self.held, self.record = trainer, held, record
+        self.folder = folder = held.path
         self.config = record.config
         self.metrics = MetricsLog(folder, trainer.frames, record.metrics_bytes)
         self.started = time.monotonic() - record.seconds
@@ -41,7 +39,7 @@ class Loop:
 
     @property
     def finished(self) -> bool:
-        spent = self.trainer.budget_spent and not self._proof_is_due
+        spent = self.trainer.budget_spent and not (self._proof_is_due or self.record.evaluation_due)
         return spent or (self.record.solved and self.config.stop_when_solved)
 
     @property
@@ -52,13 +50,14 @@ class Loop:
         trainer, config = self.trainer, self.config
         bar = progress_bar(initial=trainer.frames, total=config.frames, unit=" frames")
         with closing(self.metrics), caught_signals() as signals, bar:
-            (self.folder / run_folder.TEST_FILE).unlink(missing_ok=True)  # it marks a finished run
             if save_first:
                 self._save()
-            run_folder.write_config(self.folder, self.record)
+            config_file.write(self.folder, self.record)
             while not self.finished:
                 try:
-                    if self._proof_is_due:
+                    if self.record.evaluation_due:
+                        self._evaluate(bar, signals)
+                    elif self._proof_is_due:
                         self._prove(bar, signals)
                     else:
                         self._tick(bar)
@@ -84,7 +83,7 @@ class Loop:
         trainer.tick()
         bar.update(config.games)
         if trainer.budget_spent or trainer.reached(config.evaluate_every_frames):
-            bar.set_postfix_str(self._evaluate_and_log().headline, refresh=False)
+            self.record = self.record.model_copy(update={"evaluation_due": True})
         elif trainer.reached(config.log_every_frames):
             self._log(self._training_curves())
 
@@ -120,19 +119,28 @@ class Loop:
         self.metrics.write(trainer.frames, {**counts, "speed/seconds": self.seconds}, {})
         self.lap = time.monotonic(), trainer.frames
 
-    def _evaluate_and_log(self) -> Skill:
-        config, curves = self.config, self._training_curves()
+    def _evaluate(self, bar: "tqdm[Any]", signals: Signals) -> None:
+        """A signal cuts it short, and a resume then starts it again."""
+        self._require_finite()
+        config, began = self.config, time.monotonic()
         network, frames = self.trainer.learner.average, config.frames_in_an_evaluation
-        skill = evaluate(network, config, frames, config.seed, Stream.SELECTION_GAMES)
+        skill = signals.unless_stopped(
+            lambda: evaluate(network, config, frames, config.seed, Stream.SELECTION_GAMES)
+        )
+        if not skill:
+            return
+        self.lap = self.lap[0] + time.monotonic() - began, self.lap[1]
         # Evaluations are short, and the highest of many is mostly luck. So the newest agent is the
         # best unless an earlier one has been shown, with confidence, to be better.
         floor = skill.floor if self.record.best_floor is None else self.record.best_floor
         if skill.estimate >= floor:
             self._save_agent(BEST_FILE)
         progress = {"best_floor": max(floor, skill.floor), "solved": skill.perfect}
+        progress["evaluation_due"] = False
         self.record = self.record.model_copy(update=progress)
+        curves = self._training_curves()
         self._log(curves | {f"skill/{name}": value for name, value in skill.curves.items()})
-        return skill
+        bar.set_postfix_str(skill.headline, refresh=False)
 
     def _training_curves(self) -> dict[str, float]:
         self._require_finite()
@@ -154,11 +162,12 @@ class Loop:
 
     def _save_agent(self, name: str) -> None:
         trainer = self.trainer
-        save_agent(self.folder / name, self.config, trainer.learner.average, trainer.frames)
+        self.folder, network = self.held.path, trainer.learner.average
+        save_agent(self.folder / name, self.config, network, trainer.frames, self.config.seed)
 
     def _save(self) -> None:
         self._require_finite()
-        trainer, began = self.trainer, time.monotonic()
+        self.folder, trainer, began = self.held.path, self.trainer, time.monotonic()
         progress = {"seconds": self.seconds, "metrics_bytes": self.metrics.sync()}
         if self.finished:
             self._save_agent(FINAL_FILE)  # before the state that says it exists
@@ -180,22 +189,3 @@ class Loop:
                 f"the cost is no longer finite at frame {trainer.frames:,}; "
                 f"the last good save is kept, so try: {resume}"
             )
-
-
-@contextmanager
-def caught_signals() -> Iterator[list[int]]:
-    """Collects Ctrl-C and the like, and Slurm's warning, to stop between two ticks."""
-    caught: list[int] = []
-    names = "SIGINT", "SIGTERM", "SIGHUP", "SIGUSR2", "SIGBREAK"
-    numbers = [number for number in signal.Signals if number.name in names]
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    earlier = {
-        number: signal.signal(number, lambda received, _: caught.append(received))
-        for number in numbers
-        if on_main_thread and signal.getsignal(number) != signal.SIG_IGN  # as under nohup
-    }
-    try:
-        yield caught
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -24,6 +24,13 @@ def tensorboard_command(folder: Path) -> str:
     return quoted(*_runner(), "tensorboard", "--logdir", folder)
 
 
+def python_command(code: str) -> list[str]:
+    """Runs code in a new Python, where `dqn` is this one and not a file in the current folder."""
+    root = str(Path(__file__).parents[1])
+    path = f"import sys; sys.path.insert(0, {root!a}); import dqn; sys.path[0] = ''"
+    return [sys.executable, "-P", "-c", f"{path}; {code}"]
+
+
 def _runner() -> list[str]:
     if "UV" not in os.environ:  # uv sets this for what it runs
         return []

@@ -18,12 +18,16 @@ from game.flappy.rules import Flappy
 from game.flappy.settings import FlappySettings
 from game.maze.rules import MazeGame
 from game.maze.settings import MazeSettings, MazeSource
-from game.settings import Settings, merged
+from game.settings import Settings, flattened, merged
 from preprocess.coordinates import CoordinateFrames
 from preprocess.fast import FastFrames
 from preprocess.pipeline import PictureFrames, Pipeline, PygameFrames
 
 SECTIONS = "flappy", "maze", "gym"  # each holds the settings of one kind of game
+PRACTICE = {f"flappy.practice_{name}" for name in ("margin", "extremes", "variety")}
+PRACTICE |= {"maze.practice_time_limit"}
+REWARDS = {f"flappy.{name}_reward" for name in ("point", "crash", "alive")} | {"maze.rewards"}
+ONLY_IN_TRAINING = dict.fromkeys(PRACTICE | REWARDS, "it is only used in training")
 
 
 def _names_a_game(name: str) -> str:
@@ -72,6 +76,29 @@ class Task(Settings):
             return self.gym.picture_size[0], self.gym.picture_size[1]
         return MazeGame.screen if self.game == "maze" else self.flappy.screen
 
+    def idle_settings(self) -> dict[str, str]:
+        """The settings that have no effect beside the others, each with the reason."""
+        idle = {}
+        if self.flappy.gap is not None and self.flappy.gap_tops:
+            idle["flappy.level"] = "gap and gap_tops replace all of it"
+        if not self.maze.endless:
+            idle["maze.pool_size"] = "it is for endless mazes"
+        if self.pipeline.grey:
+            idle["pipeline.threshold"] = "grey frames have no threshold"
+        if self.observation != "pixels":
+            seeing = [f"pipeline.{name}" for name in Pipeline.model_fields]
+            seeing += ["network.lit_value", "maze.view", "maze.tile_pixels"]
+            idle |= dict.fromkeys(seeing, "this agent sees no pixels")
+        return idle
+
+    def refuse_idle(self, layer: dict[str, Any], more: dict[str, str] | None = None) -> None:
+        """A default value is let through: it asks for nothing."""
+        idle, values = self.idle_settings() | (more or {}), self.flat()
+        defaults = {key: field.default for key, field in self.leaves()}
+        for key in flattened(layer):
+            if key in idle and values[key] != defaults[key]:
+                raise InputError(f"{key} would have no effect: {idle[key]}")
+
     def require_game(self, game: str, source: Path) -> None:
         if self.game != game:
             raise InputError(f"{source} is an agent for the game {self.game}, not {game}")
@@ -100,9 +127,9 @@ class Task(Settings):
         values = self.task_values()
         if self.game == "maze":
             values["maze"]["tile_pixels"] = self.maze.pixels_a_tile  # as the agent learned to see
-            if "source" in layer.get("maze", {}):
-                values["maze"] |= {**MazeSource().model_dump(), "endless": False}
+            values = without_source(values, layer)
         task = Task.parse(laid_over(values, layer)).completed(seed)
+        task.refuse_idle(layer, ONLY_IN_TRAINING)
         if self.observation == "coordinates" and task.maze.shape != self.maze.shape:
             raise InputError(f"{source} knows only the coordinates of a maze of its own size")
         return task
@@ -156,9 +183,20 @@ def game_of(layer: dict[str, Any]) -> str | None:
     return layer.get("game") or (sections[0] if len(sections) == 1 else None)
 
 
+def without_source(values: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """An agent's settings, without where its maze came from if the layer names another."""
+    if "maze.source" not in flattened(layer):
+        return values
+    return merged(values, {"maze": {**MazeSource().model_dump(), "endless": False, "layout": ()}})
+
+
 def laid_over(values: dict[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
-    """Like `merged`, but a layer that says where the maze comes from drops the earlier layout."""
-    maze = layer.get("maze")
-    if isinstance(maze, dict) and maze.keys() & MazeSource.model_fields:
+    """Like `merged`, but some settings also undo earlier ones that would hide them."""
+    keys = flattened(layer).keys()
+    if keys & {f"maze.{name}" for name in MazeSource.model_fields}:
         values = merged(values, {"maze": {"layout": ()}})
+    if "flappy.level" in keys:
+        values = merged(values, {"flappy": {"gap": None, "gap_tops": ()}})
+    if "gym.options" in keys:
+        values = merged(values, {"gym": {"picture_size": ()}})
     return merged(values, layer)

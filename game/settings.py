@@ -2,7 +2,7 @@
 
 import contextlib
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -72,16 +72,32 @@ class Settings(BaseModel):
             else:
                 yield prefix + name, field
 
+    def flat(self) -> dict[str, Any]:
+        """Every value, under its dotted key."""
+        return flattened(self.model_dump())
+
     def differences(self, other: Self) -> dict[str, tuple[Any, Any]]:
         """This and the other value of each setting that differs, by dotted key."""
-        found: dict[str, tuple[Any, Any]] = {}
-        for name, value in self:
-            if isinstance(value, Settings):
-                inner = value.differences(getattr(other, name))
-                found |= {f"{name}.{key}": pair for key, pair in inner.items()}
-            elif value != getattr(other, name):
-                found[name] = value, getattr(other, name)
-        return found
+        ours, theirs = self.flat(), other.flat()
+        pairs = {key: (ours.get(key), theirs.get(key)) for key in ours | theirs}
+        return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def flattened(layer: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in layer.items():
+        is_section = isinstance(value, dict)
+        flat |= flattened(value, f"{prefix}{key}.") if is_section else {prefix + key: value}
+    return flat
+
+
+def without(layer: Mapping[str, Any], keys: Container[str], prefix: str = "") -> dict[str, Any]:
+    """A copy that lacks some dotted keys."""
+    return {
+        key: without(value, keys, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in layer.items()
+        if prefix + key not in keys
+    }
 
 
 def merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:

@@ -44,11 +44,11 @@ def device(request):
 def cli(capsys):
     """Runs a command that must succeed, and returns its standard output."""
 
-    def run(*arguments):
+    def run(*arguments, exits_with=0):
         capsys.readouterr()
         code = main([str(argument) for argument in arguments])
         output = capsys.readouterr()
-        assert code == 0, output.err
+        assert code == exits_with, output.err
         return output.out
 
     return run

@@ -137,7 +137,7 @@ def make_game() -> gymnasium.Env[Any, Any]:
     return PipelineWrapper(outside_game.make())
 
 
-class WeightedActions(Discrete[np.int64]):
+class WeightedActions(Discrete):
     def __init__(self, weights: tuple[float, ...]) -> None:
         super().__init__(len(weights))
         self.flap_chance = weights[1] / sum(weights)

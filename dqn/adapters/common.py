@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Space
 
-from dqn.task import Task
+from dqn.task import PRACTICE, Task
 from preprocess.bits import SIZE, STACK_FRAMES
 
 
@@ -16,7 +16,9 @@ def state_space() -> Space[Any]:
 
 def task_of(game: str, rules: dict[str, Any]) -> Task:
     """A generated maze is that of `maze_seed`, or of 0: it must not change with each `reset`."""
-    return Task.parse({"game": game, game: rules}).completed(0)
+    task = Task.parse({"game": game, game: rules}).completed(0)
+    task.refuse_idle({game: rules}, dict.fromkeys(PRACTICE, "it is only used by our own training"))
+    return task
 
 
 def draw_seed(generator: np.random.Generator) -> int:

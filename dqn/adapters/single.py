@@ -23,7 +23,7 @@ class GameEnv(gymnasium.Env[RGB, np.int64]):
     def __init__(self, game: str = "flappy", render_mode: str | None = None, **rules: Any) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"render_mode should be human or rgb_array, not {render_mode!r}")
-        if game == "maze":
+        if rules.get("endless"):
             rules = {"pool_size": 1, **rules}  # each reset makes the whole pool anew
         self.task, self.render_mode = task_of(game, rules), render_mode
         self.arena = self.task.make_arena(1, 0, Stream.TEST_GAMES)

@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import logging
+import os
 import sys
 
 from dqn.commands.flags import Parser
@@ -26,6 +27,7 @@ def main(arguments: list[str] | None = None) -> int:
     gc.set_threshold(500_000)  # or much of start-up goes to sweeping torch's objects for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack some letters of a path
         sys.stdout.reconfigure(errors="backslashreplace")
+    os.environ["MPLBACKEND"] = "agg"  # a notebook's own may not be installed here
     logging.basicConfig(format="%(message)s")
     for package in "dqn", "game":
         logging.getLogger(package).setLevel(logging.INFO)
@@ -36,7 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         name = parser.parse_args(arguments[:1] or ["--help"]).command
         parser = Parser(f"flappy-dqn {name}", description=COMMANDS[name].capitalize() + ".")
-        importlib.import_module(f"dqn.commands.{name}").main(parser, arguments[1:])
+        code = importlib.import_module(f"dqn.commands.{name}").main(parser, arguments[1:])
     except InputError as error:
         return _fail(f"error: {error}", 2)
     except OSError as error:
@@ -50,7 +52,7 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail("Interrupted.", 130)
     if "triton" not in sys.modules:  # which prints leak reports unless it is swept
         gc.freeze()  # spares a short command the second that the last sweeps take at exit
-    return 0
+    return code or 0
 
 
 def _fail(message: str, exit_code: int) -> int:

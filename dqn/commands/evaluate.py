@@ -2,6 +2,7 @@
 
 import json
 import logging
+from typing import Literal
 
 from dqn import devices
 from dqn.agent import load_agent
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 
 class Options(devices.DeviceSettings):
+    precision: Literal["auto", "float32"] = "float32"
+    """float32 is the agent that `play` runs; auto is bfloat16 where it exists, which is faster."""
     frames: Count | None = None
     """Over all games; by default 300,000, or 20,000 outside. An endless maze counts for 100."""
     seed: Seed = 0
@@ -25,7 +28,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     parser.add_agent()
     parser.add_json()
     parser.add_settings(Options)
-    parser.add_settings(Task, only={"flappy", "maze", "gym.options"})
+    parser.add_rules(Task, only={"flappy", "maze", "gym.options"})
     given, flags = parser.read(arguments)
     options = Options.take(flags)
 

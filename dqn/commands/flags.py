@@ -6,10 +6,17 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any, NoReturn, get_origin
 
+from dqn import version
 from game.errors import InputError
 from game.settings import Settings
 
 PREFIX = "setting:"
+
+
+class ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(version.described())
+        parser.exit()
 
 
 class Parser(argparse.ArgumentParser):
@@ -17,6 +24,11 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, prog: str, **options: Any) -> None:
         super().__init__(prog, allow_abbrev=False, **options)
+        self.add_argument(
+            "--version", action=ShowVersion, nargs=0, help="show the version and exit"
+        )
+        self.settings: dict[str, argparse.Action] = {}
+        self.defaults: dict[str, Any] = {}  # what the help shows
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
@@ -27,6 +39,9 @@ class Parser(argparse.ArgumentParser):
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="Print one JSON object.")
+
+    def add_force(self) -> None:
+        self.add_argument("--force", action="store_true", help="Replace files that exist.")
 
     def add_settings(self, settings: type[Settings], only: Container[str] | None = None) -> None:
         """Adds a flag for each setting, or for those whose key or section is in `only`."""
@@ -42,14 +57,35 @@ class Parser(argparse.ArgumentParser):
                 options = {"action": argparse.BooleanOptionalAction}
             elif get_origin(field.annotation) is tuple:
                 options["nargs"] = "+"
-            default = "" if field.default in (None, ()) else f" [{field.default}]"
-            groups[section].add_argument(
+            self.settings[key] = groups[section].add_argument(
                 f"--{field.title or name.replace('_', '-')}",
                 dest=PREFIX + key,
                 default=argparse.SUPPRESS,
-                help=f"{field.description}{default}".replace("%", "%%"),
+                help=str(field.description).replace("%", "%%"),
                 **options,
             )
+            self.defaults[key] = field.default
+
+    def print_help(self, file: Any = None) -> None:
+        for key, flag in self.settings.items():
+            value = self.defaults.get(key)
+            if value not in (None, ()) and key != "maze.layout":
+                shown = " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+                flag.help = f"{flag.help} [{shown.replace('%', '%%')}]"
+        super().print_help(file)
+
+    def add_rules(self, task: type[Settings], only: Container[str]) -> None:
+        """Flags that change an agent's rules. Their defaults are the agent's, so none is shown."""
+        own = dict(self.defaults)
+        self.add_settings(task, only)
+        self.defaults, self.epilog = own, "The game's settings are by default the agent's."
+
+    def read_despite_help(self, arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
+        """For a command whose help depends on its other flags. It must then look at `help`."""
+        others = [word for word in arguments if word not in ("-h", "--help")]
+        options, layer = self.read(others)
+        options.help = others != arguments
+        return options, layer
 
     def read(self, arguments: list[str]) -> tuple[argparse.Namespace, dict[str, Any]]:
         """The command's own options, and a layer that holds just the settings that were given."""

@@ -8,7 +8,8 @@ from pydantic import Field
 from dqn.agent import SHIPPED, load_agent
 from dqn.commands.flags import Parser
 from dqn.evaluation.maze import network_policy
-from dqn.task import Task, game_of
+from dqn.storage import outputs
+from dqn.task import ONLY_IN_TRAINING, Task, game_of
 from dqn.viewer import check_can_show, show
 from dqn.viewer.session import Session
 from game.flappy.course import Course
@@ -29,18 +30,21 @@ def main(parser: Parser, arguments: list[str]) -> None:
     mode.add_argument("--human", action="store_true", help="Play yourself; AGENT only advises.")
     mode.add_argument("--record", type=Path, metavar="FILE", help="Write a .gif or an .mp4.")
     parser.add_argument("--course", type=Path, metavar="FILE", help="The pipes that prove saved.")
+    parser.add_force()
     parser.add_settings(Options)
-    parser.add_settings(Task, only={"game", "flappy", "maze", "gym.options"})
+    parser.add_rules(Task, only={"game", "flappy", "maze", "gym.options"})
     given, flags = parser.read(arguments)
     options = Options.take(flags)
     seed = options.seed
     if seed is None:
         seed = 0 if given.record else secrets.randbelow(2**32)
     check_can_show(given.record)
+    outputs.check(given.record, force=given.force)
 
     game = game_of(flags) or "flappy"
     if given.human and not given.agent:
         task, policy = Task.parse({**flags, "game": game}).completed(seed), None
+        task.refuse_idle(flags, ONLY_IN_TRAINING)
     else:
         path = given.agent or _shipped(parser, game, flags.get("flappy", {}).get("level"))
         agent = load_agent(path)

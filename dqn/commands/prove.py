@@ -12,6 +12,7 @@ from dqn.commands.flags import Parser, as_flags
 from dqn.progress import progress_bar
 from dqn.proof.walk import MOST_STATES, Walk
 from dqn.shell import command
+from dqn.storage import outputs
 from dqn.storage.atomic import free_name, replacing
 from dqn.task import Task
 from game.flappy.course import Course
@@ -27,21 +28,21 @@ class Options(devices.DeviceSettings):
     """Stop once this many are found; by default, count them all."""
 
 
-def main(parser: Parser, arguments: list[str]) -> None:
+def main(parser: Parser, arguments: list[str]) -> int:
     parser.add_agent()
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="For a crash's pipes. [crash.toml]"
     )
+    parser.add_force()
     parser.add_json()
     parser.add_settings(Options, only={"device", "threads", "most_states", "most_crashes"})
-    parser.add_settings(Task, only={"flappy"})
+    parser.add_rules(Task, only={"flappy"})
     given, flags = parser.read(arguments)
     options = Options.take(flags)
     agent = load_agent(given.agent)
     agent.task.require_game("flappy", agent_file(given.agent))
     task = agent.task.with_rules(flags, given.agent, 0)
-    if given.out and given.out.exists():
-        parser.error(f"{given.out} already exists; choose another --out")
+    outputs.check(given.out, force=given.force)
     hardware = devices.set_up(options.model_copy(update={"precision": "float32"}))
     walk = Walk(task, agent.network_on(hardware))
     log.info("Device: %s. Values within %.1e count as tied.", hardware, walk.choices.tolerance)
@@ -61,7 +62,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     if given.json:
         facts = {"result": result, "complete": walk.complete, "tolerance": walk.choices.tolerance}
         print(json.dumps({**facts, **counts, "course": path and str(path)}))
-        return
+        return 0 if walk.proved else 1
     verdicts = {
         "proved": "Proved: no row of pipes makes this agent crash",
         "crashes": "This agent can crash" + ", and the walk is incomplete" * (not walk.complete),
@@ -71,6 +72,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
     if path:
         watch = command("play", given.agent, "--course", path, *as_flags(flags.get("flappy", {})))
         print(f"The soonest crash is on move {walk.crashes[0].level + 1}. Watch it: {watch}")
+    return 0 if walk.proved else 1
 
 
 def _save(path: Path, course: Course) -> None:

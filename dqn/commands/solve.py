@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dqn.commands.flags import Parser
-from dqn.solvers.table_settings import TableSettings
+from dqn.solvers.table_settings import DQN_PRESETS, PRESETS, TableSettings
+from dqn.storage import outputs
 from dqn.storage.atomic import replacing
 from game.maze import search
 from game.maze.grid import Maze
@@ -23,7 +24,7 @@ class Options(Settings):
 
 class Learning(TableSettings):
     preset: str | None = None
-    """For a table, default or textbook. A DQN's overrides the [defaults] shown here."""
+    """For a table, default or textbook. For a DQN, one of `train`'s."""
     device: str = "auto"
     """Where a DQN trains."""
 
@@ -34,14 +35,17 @@ def main(parser: Parser, arguments: list[str]) -> None:
     add("--method", choices=(*search.METHODS, *LEARNERS), default="bfs", help="[bfs]")
     parser.add_json()
     add("--picture", type=Path, metavar="FILE.png", help="Draw the path, and a learner's values.")
-    add("--save-maze", type=Path, metavar="FILE", help="Write the maze as text, to a new file.")
+    add("--save-maze", type=Path, metavar="FILE", help="Write the maze as text.")
     add("--watch", action="store_true", help="Walk the result in a window.")
     add("--record", type=Path, metavar="FILE", help="Walk the result into a .gif or an .mp4.")
     add("--out", type=Path, metavar="DIR", help="A learner's folder; by default, new in runs/.")
+    parser.add_force()
     parser.add_settings(Options)
     parser.add_settings(Learning)
     maze_keys = {*MazeSource.model_fields, *RULES} - {"source"}
     parser.add_settings(MazeSettings, only=maze_keys)
+    if {"-h", "--help"} & {*arguments}:
+        parser.defaults |= _defaults_of_the_method(arguments)
     given, flags = parser.read(arguments)
     seed = Options.take(flags).seed
     flags["source"] = given.maze
@@ -82,6 +86,20 @@ def main(parser: Parser, arguments: list[str]) -> None:
         show_route(maze, route, task, policy, given.record)
 
 
+def _defaults_of_the_method(arguments: list[str]) -> dict[str, Any]:
+    early = Parser("", add_help=False)
+    early.add_argument("--method")
+    early.add_argument("--preset")
+    given = early.parse_known_args(arguments)[0]
+    if given.method not in DQN_PRESETS:
+        preset = given.preset or "default"
+        return {**PRESETS.get(preset, {}), "preset": preset, "rewards": "sparse"}
+    from dqn.configure import new_config
+
+    config = new_config({"preset": given.preset or DQN_PRESETS[given.method]})
+    return {key.removeprefix("maze."): value for key, value in config.flat().items()}
+
+
 def _check(parser: Parser, given: Any, flags: dict[str, Any]) -> None:
     """Finds mistakes now, and not after minutes of training."""
     if given.method not in LEARNERS:
@@ -91,8 +109,9 @@ def _check(parser: Parser, given: Any, flags: dict[str, Any]) -> None:
         parser.error(f"cannot draw {given.picture}: the name must end in .png")
     if given.picture and given.picture.resolve() == Path(given.maze).resolve():
         parser.error(f"the picture would overwrite the maze {given.maze}; choose another name")
-    if given.save_maze and given.save_maze.exists():
-        parser.error(f"{given.save_maze} already exists; choose another name")
+    if given.watch and given.record:
+        parser.error("--record opens no window; drop --watch")
+    outputs.check(given.picture, given.save_maze, given.record, force=given.force)
 
 
 def _report(given: Any, maze: Maze, route: search.Route, fewest_moves: int) -> None:

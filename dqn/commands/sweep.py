@@ -11,9 +11,9 @@ from dqn import extras
 from dqn.commands.flags import Parser
 from dqn.shell import command
 from dqn.storage import run_folder
-from dqn.sweep import local
+from dqn.sweep import earlier, local
 from dqn.sweep.plan import Job, Sweep
-from game.errors import Failed, InputError
+from game.errors import Failed
 from game.settings import Settings, Whole
 from game.text import read_toml
 
@@ -44,14 +44,24 @@ def main(parser: Parser, arguments: list[str]) -> None:
 
         return slurm.run(left, count, sweep.slurm, folder)
 
+    if (folder / run_folder.STATE_FILE).exists() and not run_folder.is_sweep(folder):
+        parser.error(f"{folder} holds a run; choose another --out")
     with run_folder.locked(folder):
-        failures = dict(_prepare(jobs))
-        left = [job for job in jobs if not job.finished and job.name not in failures]
+        failures: dict[str, str] = {}
+        left = []
+        for variant in {job.folder.parent: None for job in jobs}:
+            good, bad = earlier.checked([job for job in jobs if job.folder.parent == variant])
+            left += [job for job in good if not job.finished]
+            failures |= bad
+        left.sort(key=lambda job: sweep.seeds.index(job.settings["seed"]))
+        for job in left:
+            job.prepare()
         log.info("Sweep: %s, with %d of %d runs to do.", folder, len(left), len(jobs))
         for number, job in enumerate(run(left) if left else (), 1):
-            if not job.finished:
+            test = run_folder.read_test(job.folder)
+            if not test:
                 failures[job.name] = _last_words(job)
-            outcome = failures.get(job.name) or run_folder.read_test(job.folder).summary
+            outcome = test.summary if test else failures[job.name]
             log.info("[%d/%d] %s: %s", number, len(left), job.name, outcome)
 
     finished = [job.name for job in jobs if job.name not in failures]
@@ -61,15 +71,6 @@ def main(parser: Parser, arguments: list[str]) -> None:
         print(f"Runs finished: {len(finished)}. Compare them: {command('report', folder)}")
     for name, cause in failures.items():
         raise Failed(f"{len(failures)} of {len(jobs)} runs failed, such as {name}: {cause}")
-
-
-def _prepare(jobs: list[Job]) -> Iterator[tuple[str, str]]:
-    """Yields the name of each job that cannot go ahead, and why."""
-    for job in jobs:
-        try:
-            job.prepare()
-        except InputError as error:
-            yield job.name, str(error)
 
 
 def _last_words(job: Job) -> str:

@@ -1,7 +1,7 @@
 """Skill at Flappy Bird: pipes per crash."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import torch
 from scipy.special import gammaincinv
@@ -73,4 +73,10 @@ def skill_of(pipes: int, crashes: int, frames: int) -> Skill:
     curves = {"pipes_per_crash": estimate, "pipes_per_crash_low": low}
     headline = f"{estimate:,.1f} pipes per crash" if crashes else f"{pipes:,} pipes, no crash"
     evidence = f"pipes: {pipes:,}, crashes: {crashes:,}; 95% sure of {low:,.1f} pipes per crash"
-    return Skill(results, curves, headline, evidence, estimate, low)
+    return Skill(results, curves, headline, evidence, estimate, low, at_least=not crashes)
+
+
+def had_no_crash(curves: Mapping[str, float]) -> bool:
+    """For a logged evaluation: only then is its estimate this many times its bound."""
+    bound = curves["skill/pipes_per_crash_low"] * float(gammaincinv(1, 0.95))
+    return bound > 0 and math.isclose(curves["skill/pipes_per_crash"], bound)

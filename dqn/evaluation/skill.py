@@ -11,6 +11,7 @@ class Skill(NamedTuple):
     estimate: float  # higher is better
     floor: float  # what the estimate is confidently above
     perfect: bool = False  # nothing is left to learn
+    at_least: bool = False  # the evaluation was too short to find the agent's limit
 
     @property
     def score(self) -> float:

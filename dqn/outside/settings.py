@@ -77,6 +77,8 @@ class GymSettings(Settings):
             facts = {"action_count": int(env.action_space.n), "picture_size": (width, height)}
         if self.action_count not in (0, facts["action_count"]):
             raise InputError(f"{game} has {facts['action_count']} actions, not {self.action_count}")
+        if self.picture_size not in ((), facts["picture_size"]):
+            raise InputError(f"picture_size is {width} {height} in {game}; to see less, use crop")
         return self.model_copy(update=facts)
 
 

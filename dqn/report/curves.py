@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from dqn.report import logs
-from dqn.report.figure import Figure, Table, label, panels, scale_for_skill
+from dqn.report.figure import (
+    AT_LEAST,
+    Figure,
+    Table,
+    fit_scale,
+    label,
+    mark_at_least,
+    marked,
+    panels,
+)
 from dqn.report.runs import Run
 
 PERCENTILES = 0, 7, 16, 31, 50, 69, 84, 93, 100  # TensorBoard's: half a deviation apart
@@ -13,13 +22,9 @@ PERCENTILES = 0, 7, 16, 31, 50, 69, 84, 93, 100  # TensorBoard's: half a deviati
 
 def figures(run: Run) -> Iterator[Figure]:
     each = f"Each point is the mean over {run.config.log_every_frames:,} frames of training"
-    skill = _curves(run, "skill", "Skill", {run.skill_tag: run.skill_name}, _skill_caption(run))
-    scale_for_skill(skill.drawing.axes[0], run.config.kind)
-    yield skill
+    yield _skill(run)
     cost = _curves(run, "cost", "Cost", {"train/cost": "cost"}, f"{each}.")
-    if (run.series("train/cost")[1] > 0).any():
-        cost.drawing.axes[0].set_yscale("log")
-        cost.drawing.axes[0].yaxis.set(major_formatter="{x:g}", minor_formatter="")
+    fit_scale(cost.drawing.axes[0])
     yield cost
     tags = {"train/mean_reward": "mean reward", "train/mean_max_q": "mean max Q"}
     yield _curves(run, "reward-and-q", "Reward and max Q", tags, f"{each}, exploration included.")
@@ -27,9 +32,15 @@ def figures(run: Run) -> Iterator[Figure]:
         yield _first_layer(histograms)
 
 
-def _skill_caption(run: Run) -> str:
-    ceiling = " One without a crash counts its pipes, so the curve has a ceiling."
-    return "Short greedy evaluations during training." + ceiling * (run.config.kind == "flappy")
+def _skill(run: Run) -> Figure:
+    (frames, values), bounds = run.series(run.skill_tag), run.lower_bounds()
+    caption = "Short greedy evaluations during training."
+    caption += f" {AT_LEAST}" if bounds.any() else ""
+    figure = _curves(run, "skill", "Skill", {run.skill_tag: run.skill_name}, caption)
+    mark_at_least(figure.drawing.axes[0], frames[bounds], values[bounds], "C0")
+    fit_scale(figure.drawing.axes[0], least=1)
+    rows = [*zip(map(int, frames), map(marked, values, bounds), strict=True)]
+    return figure._replace(table=Table(["frames", run.skill_name], rows))
 
 
 def _curves(run: Run, name: str, title: str, tags: dict[str, str], caption: str) -> Figure:

@@ -19,6 +19,15 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a run's name may hold dollar signs
 }
 WIDTH_INCHES = 8.0
+AT_LEAST = "A triangle means at least this much: that test had no crash, so it counts its pipes."
+
+
+class AtLeast(float):
+    """A score from a test that was too short to find the agent's limit."""
+
+
+def marked(value: Any, at_least: Any) -> float:
+    return AtLeast(value) if at_least else float(value)
 
 
 class Table(NamedTuple):
@@ -48,12 +57,24 @@ def label(axes: Axes, x: str, y: str) -> None:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
-def scale_for_skill(axes: Axes, kind: str, axis: str = "y") -> None:
-    """Pipes per crash run from 0 to many thousands. Call this after drawing."""
-    if kind == "flappy":
-        axes.set(**{f"{axis}scale": "symlog"})
-        getattr(axes, f"{axis}axis").set_major_formatter("{x:,g}")
-        axes.set(**{f"{axis}lim": (0, 2 * max(getattr(axes.dataLim, f"{axis}1"), 1))})
+def fit_scale(axes: Axes, axis: str = "y", least: float = 0) -> None:
+    """Call it after drawing. Values that span two powers of ten get a logarithmic axis.
+
+    It is linear below `least`. A narrower span would have too few ticks, so it stays linear.
+    """
+    low, high = getattr(axes.dataLim, f"interval{axis}")
+    if max(low, least) > 0 and high >= 100 * max(low, least):
+        set_scale = getattr(axes, f"set_{axis}scale")
+        if low < least:
+            set_scale("symlog", linthresh=least, linscale=0.5)
+            axes.set(**{f"{axis}lim": (0, 2 * high)})
+        else:
+            set_scale("log")
+        getattr(axes, f"{axis}axis").set(major_formatter="{x:,g}", minor_formatter="")
+
+
+def mark_at_least(axes: Axes, x: Any, y: Any, colour: str, direction: str = "^") -> None:
+    axes.plot(x, y, direction, color=colour, markerfacecolor="white", markersize=8)
 
 
 def show_picture(axes: Axes, picture: Any, title: str) -> None:

@@ -1,6 +1,7 @@
 """Reads what a run has logged."""
 
 import json
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from dqn.storage.metrics import METRICS_FILE
-from game.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 class Histogram(NamedTuple):
@@ -19,13 +21,15 @@ class Histogram(NamedTuple):
 
 
 def read_rows(folder: Path) -> list[dict[str, float]]:
-    """Leaves out a last line that is still being written."""
-    path = folder / METRICS_FILE
-    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    try:
-        return [dict(json.loads(line)) for line in lines if line.strip()]
-    except (ValueError, TypeError):
-        raise InputError(f"{path} is damaged: each line should be a JSON object") from None
+    """Leaves out a last line that is still being written, and any that are damaged."""
+    path, rows = folder / METRICS_FILE, []
+    for number, line in enumerate(path.read_bytes().split(b"\n")[:-1], 1):
+        try:
+            row = json.loads(line)
+            rows.append({**row, "frames": row["frames"]})
+        except (ValueError, TypeError, KeyError):
+            log.warning("Left out line %d of %s, which is damaged.", number, path)
+    return rows
 
 
 def read_histograms(folder: Path) -> dict[str, list[Histogram]]:

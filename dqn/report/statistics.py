@@ -1,30 +1,24 @@
-"""The interquartile mean and its interval, as Agarwal et al. (2021) advise for few runs."""
+"""What a few seeds can tell. With so few, a bootstrap interval is much too narrow."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-RESAMPLES = 2_000
-
-
-class Estimate(NamedTuple):
-    value: NDArray[np.float64]
-    low: NDArray[np.float64]  # NaN with a single run
-    high: NDArray[np.float64]
+from scipy.stats import trim_mean
 
 
-def estimate(samples: ArrayLike) -> Estimate:
-    """Over the first axis, the runs, with a 95% percentile bootstrap interval."""
+class Spread(NamedTuple):
+    middle: NDArray[np.float64]  # the interquartile mean (Agarwal et al. 2021)
+    lowest: NDArray[np.float64]
+    highest: NDArray[np.float64]
+
+
+def spread(samples: ArrayLike) -> Spread:
+    """Over the first axis, the runs."""
     runs = np.asarray(samples, float)
-    value = interquartile_mean(runs)
-    if len(runs) < 2:
-        return Estimate(value, value * np.nan, value * np.nan)
-    drawn = runs[np.random.default_rng(0).integers(len(runs), size=(len(runs), RESAMPLES))]
-    return Estimate(value, *np.quantile(interquartile_mean(drawn), [0.025, 0.975], axis=0))
+    return Spread(trim_mean(runs, 0.25), runs.min(axis=0), runs.max(axis=0))
 
 
-def interquartile_mean(runs: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Drops the lowest and the highest quarter of the runs, rounded down."""
-    dropped = len(runs) // 4
-    return np.sort(runs, axis=0)[dropped : len(runs) - dropped].mean(axis=0)
+def range_confidence(runs: int) -> float:
+    """The probability that the median of all seeds lies between the lowest and the highest run."""
+    return 1 - 2 * 0.5**runs  # it misses only if all runs fall on one side, whatever the shape

@@ -11,7 +11,7 @@ from dqn import configure, run
 from dqn.agent import load_agent
 from dqn.evaluation.maze import Policy, network_policy, skill_of, walk
 from dqn.shell import tensorboard_command
-from dqn.solvers.table_settings import PRESETS, TableSettings
+from dqn.solvers.table_settings import DQN_PRESETS, PRESETS, TableSettings
 from dqn.solvers.tabular import TableLearner
 from dqn.storage import run_folder
 from dqn.storage.metrics import MetricsLog
@@ -22,7 +22,6 @@ from game.maze.grid import Maze
 from game.maze.search import Route
 from game.settings import merged
 
-DQN_PRESETS = {"dqn": "maze", "dqn-coordinates": "maze-coordinates"}
 log = logging.getLogger(__name__)
 
 
@@ -31,10 +30,11 @@ def train(
 ) -> tuple[Task, Policy]:
     """`flags` holds the user's settings, with the maze's layout among them."""
     if method in DQN_PRESETS:
-        config = configure.new_config({"preset": DQN_PRESETS[method], "seed": seed}, flags)
+        record, _ = run.new_run({"preset": DQN_PRESETS[method], "seed": seed}, flags)
+        config = record.config
         if (config.observation == "pixels") != (method == "dqn"):
             raise InputError(f"the preset {config.preset} is not one for the method {method}")
-        folder = run.start(config, folder).folder
+        folder = run.start(record, folder).folder
         agent = load_agent(folder)
         task, policy = agent.task, network_policy(agent.network)
     else:
@@ -57,6 +57,7 @@ def _train_table(
         raise InputError("a table learns on the CPU; drop --device")
     rules = merged({"rewards": "sparse"}, flags.pop("maze"))
     task = Task.parse({"game": "maze", "observation": "coordinates", "maze": rules})
+    task.refuse_idle({"maze": rules})
     torch.set_num_threads(1)  # each operation is too small to share
     learner = TableLearner(
         task, TableSettings.parse(PRESETS[preset] | flags), method == "sarsa", seed

@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from game.settings import Count, Real, Settings, Share, Whole
 
-PRESETS = {
+DQN_PRESETS = {"dqn": "maze", "dqn-coordinates": "maze-coordinates"}
+PRESETS: dict[str, dict[str, float]] = {
     "default": {},
     "textbook": {"learning_rate": 0.01, "discount": 0.9, "epsilon_start": 0.1, "epsilon_end": 0.1},
 }

@@ -31,7 +31,7 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.chmod(scratch.stat().st_mode & 0o666)  # the user's umask, whatever the writer chose
         with draft.open("rb+") as file:
             sync(file.fileno())
-        _rename(draft, path)
+        rename(draft, path)
         if os.name == "posix":  # the rename is durable only once its folder is synced
             folder = os.open(path.parent, os.O_RDONLY)
             os.fsync(folder)
@@ -52,7 +52,7 @@ def sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
-def _rename(draft: Path, path: Path) -> None:
+def rename(draft: Path, path: Path) -> None:
     """Windows refuses while another program, such as a virus scanner, has either file open."""
     for waits in range(MOST_WAITS if ON_WINDOWS else 0):
         with suppress(PermissionError):

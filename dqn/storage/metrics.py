@@ -26,8 +26,9 @@ class MetricsLog:
     """
 
     def __init__(self, folder: Path, frames: int = 0, kept_bytes: int = 0) -> None:
-        self.lines = (folder / METRICS_FILE).open("ab")
-        self.lines.truncate(min(kept_bytes, self.lines.tell()))
+        self.lines = (folder / METRICS_FILE).open("ab+")
+        self.lines.seek(0)
+        self.lines.truncate(self.lines.read(kept_bytes).rfind(b"\n") + 1)  # only whole lines
         # TensorBoard reads files in order of name, and clocks differ between a cluster's machines.
         number = len(list(folder.glob("events.out.tfevents.*")))
         self.events = (folder / f"events.out.tfevents.{number:06}.{socket.gethostname()}").open(

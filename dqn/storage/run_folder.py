@@ -1,17 +1,22 @@
 """A run's folder: who may write it, and the state that a resume carries on from."""
 
 import itertools
+import logging
+import os
+import re
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import filelock
-import tomli_w
+import psutil
 from pydantic import Field, ValidationError
 from torch import Tensor
 
 from dqn.agent import BEST_FILE, FINAL_FILE
+from dqn.agent import STATE_FILE as STATE_FILE
 from dqn.config import Config
 from dqn.shell import command
 from dqn.storage import tensor_file
@@ -20,7 +25,9 @@ from dqn.storage.metrics import METRICS_FILE
 from game.errors import InputError
 from game.settings import Settings
 
-STATE_FILE, CONFIG_FILE, TEST_FILE = "state.safetensors", "config.toml", "test.json"
+CONFIG_FILE, TEST_FILE, LOCK_FILE = "config.toml", "test.json", ".lock"
+REQUEST_FILE = "request.toml"  # the settings that a sweep asked for
+log = logging.getLogger(__name__)
 
 
 class Record(Settings):
@@ -33,6 +40,16 @@ class Record(Settings):
     best_floor: float | None = None  # the highest `Skill.floor` so far
     solved: bool = False  # whether the last evaluation was `Skill.perfect`, or a proof held
     proofs_to_frame: int = Field(0, ge=0)  # the frame of the last proof that was seen through
+    evaluation_due: bool = False  # whether a signal cut the last one short
+    made_by: tuple[str, ...] = ()  # each version that has trained it
+    started_from: str | None = None  # the agent that gave the first weights
+
+    def recipe(self) -> dict[str, Any]:
+        """What the run has really trained with. Runs that differ only in their seed share it."""
+        recipe = self.config.recipe()
+        changed = (re.match(r"At frame \S+ (\S+) changed", change) for change in self.changes)
+        changes = " ".join(found.string for found in changed if found and found[1] in recipe)
+        return {**recipe, "changes": changes or None, "init_from": self.started_from}
 
 
 class Test(Settings):
@@ -41,6 +58,10 @@ class Test(Settings):
     score: float
     summary: str
     results: dict[str, int | float | None]  # as `evaluate --json` prints them
+    at_least: bool = False  # the test was too short to find the agent's limit
+    trained_frames: int | None = None  # where the run stood; these three tell a stale test
+    budget: int | None = None
+    test_frames: int | None = None
 
 
 def new_folder(name: str) -> Path:
@@ -57,10 +78,31 @@ def new_folder(name: str) -> Path:
     return folder
 
 
+class Held:
+    """A folder that we have locked. It is followed if it is renamed meanwhile."""
+
+    def __init__(self, path: Path, descriptor: int) -> None:
+        self._path, self._descriptor = path, descriptor
+
+    @property
+    def path(self) -> Path:
+        with suppress(OSError):
+            if os.path.samestat((self._path / LOCK_FILE).stat(), os.fstat(self._descriptor)):
+                return self._path
+        for file in psutil.Process().open_files():
+            if file.fd == self._descriptor and Path(file.path).name == LOCK_FILE:
+                self._path = Path(file.path).parent
+                log.info("The run's folder has moved to %s.", self._path)
+                return self._path
+        if (self._path / STATE_FILE).exists():  # only the lock's file was deleted
+            return self._path
+        raise InputError(f"{self._path} was deleted, or moved to another disk, during training")
+
+
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[Held]:
     """Makes this process the folder's only writer. The system frees the lock if it dies."""
-    lock = filelock.FileLock(folder / ".lock", timeout=0)
+    lock = filelock.FileLock(folder / LOCK_FILE, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -69,9 +111,14 @@ def locked(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
     try:
-        yield
+        with (folder / LOCK_FILE).open("rb") as file:
+            yield Held(folder, file.fileno())
     finally:
         lock.release()
+
+
+def is_sweep(folder: Path) -> bool:
+    return any(folder.glob(f"*/*/{REQUEST_FILE}"))
 
 
 def refuse_if_used(folder: Path) -> None:
@@ -80,6 +127,8 @@ def refuse_if_used(folder: Path) -> None:
             f"{folder} already holds a run; choose another --out, or carry it on with: "
             + command("train", "--resume", folder)
         )
+    if is_sweep(folder):
+        raise InputError(f"{folder} holds a sweep; choose another --out")
     for name in BEST_FILE, FINAL_FILE, METRICS_FILE, CONFIG_FILE, TEST_FILE:
         if (folder / name).exists():
             raise InputError(f"a new run would overwrite {folder / name}; choose another --out")
@@ -103,12 +152,10 @@ def read_record(folder: Path) -> Record:
     return record
 
 
-def write_config(folder: Path, record: Record) -> None:
-    """A copy for people, and for `--config`."""
-    notes = ["This run's settings. To change one, pass its flag with --resume.", *record.changes]
-    values = tomli_w.dumps(record.config.model_dump(mode="json", exclude_none=True))
-    with replacing(folder / CONFIG_FILE) as draft:
-        draft.write_text("".join(f"# {note}\n" for note in notes) + values, encoding="utf-8")
+def read_progress(folder: Path) -> tuple[int, bool]:
+    """The frame of the last save, and whether that holds replay."""
+    found = tensor_file.read_tensors(folder / STATE_FILE, {"played", "replay.added"})
+    return int(found.get("played", 0)), "replay.added" in found
 
 
 def write_test(folder: Path, test: Test) -> None:
@@ -116,9 +163,18 @@ def write_test(folder: Path, test: Test) -> None:
         draft.write_text(test.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def read_test(folder: Path) -> Test:
+def read_test(folder: Path) -> Test | None:
+    """The test that ended the run, or None if there is none or the run has gone on since."""
+    if not (folder / TEST_FILE).exists():
+        return None
     try:
-        return Test.model_validate_json((folder / TEST_FILE).read_bytes())
+        test = Test.model_validate_json((folder / TEST_FILE).read_bytes())
     except ValidationError:
         again = command("train", "--resume", folder)
         raise InputError(f"{folder / TEST_FILE} is damaged; write it anew with: {again}") from None
+    config = read_record(folder).config
+    now = {"trained_frames": read_progress(folder)[0], "budget": config.frames}
+    now["test_frames"] = config.frames_in_the_test
+    if test.trained_frames is None:  # from before 0.4.0, when a run that went on removed it
+        return test.model_copy(update=now | {"at_least": test.results.get("crashes") == 0})
+    return test if test == test.model_copy(update=now) else None

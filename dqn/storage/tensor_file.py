@@ -44,9 +44,10 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     return dict(header)
 
 
-def read_tensors(path: Path) -> dict[str, Tensor]:
+def read_tensors(path: Path, only: set[str] | None = None) -> dict[str, Tensor]:
     with _opened(path) as file:
-        return {name: file.get_tensor(name) for name in file.offset_keys()}
+        names = (name for name in file.offset_keys() if only is None or name in only)
+        return {name: file.get_tensor(name) for name in names}
 
 
 def check_fit(path: Path, found: Mapping[str, Tensor], needed: Mapping[str, Tensor]) -> None:

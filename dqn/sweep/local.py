@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -11,11 +10,13 @@ import psutil
 import torch
 
 from dqn import cards
-from dqn.loop import caught_signals
+from dqn.shell import python_command
+from dqn.signals import caught_signals
 from dqn.sweep.plan import Job
 from game.errors import Stopped
 
 BYTES_A_RUN = 1.5e9  # with torch loaded, and the default replay
+TRAIN = "from dqn.__main__ import main; sys.exit(main())"
 # On Windows, only Ctrl-Break can be sent to one process, if it has its own group, and be caught.
 STOP = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGTERM)
 OWN_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
@@ -59,7 +60,7 @@ def run(jobs: list[Job], count: int | None) -> Iterator[Job]:
 
 def _start(job: Job, slot: dict[str, str]) -> subprocess.Popen[bytes]:
     with job.log.open("ab") as log:
-        command = [sys.executable, "-P", "-m", "dqn", *job.arguments(slot)]
+        command = [*python_command(TRAIN), *job.arguments(slot)]
         return subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, creationflags=OWN_GROUP
         )

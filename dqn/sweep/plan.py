@@ -9,14 +9,13 @@ import tomli_w
 from pydantic import Field, model_validator
 
 from dqn import configure
+from dqn.config import Config
 from dqn.devices import DeviceSettings
 from dqn.storage import atomic
-from dqn.storage.run_folder import STATE_FILE, TEST_FILE
+from dqn.storage.run_folder import REQUEST_FILE, STATE_FILE, read_test
 from game.errors import InputError
-from game.settings import Seed, Settings, merged
-from game.text import read_toml
+from game.settings import Seed, Settings, flattened, merged, without
 
-REQUEST_FILE = "request.toml"  # in a run's folder: the settings that the sweep asked for
 MACHINE_KEYS = "device", "threads"  # these may change while a sweep is under way
 MOST_RUNS = 10_000
 
@@ -26,6 +25,7 @@ class Job(NamedTuple):
 
     folder: Path
     settings: configure.Layer
+    preset: str | None = None  # that of the variant's earlier runs, whatever this machine's is
 
     @property
     def name(self) -> str:
@@ -41,26 +41,18 @@ class Job(NamedTuple):
 
     @property
     def finished(self) -> bool:
-        return (self.folder / TEST_FILE).exists()
+        return self.started and read_test(self.folder) is not None
 
     def prepare(self) -> None:
-        """Notes what was asked for, so that a run never stands in for other settings."""
-        path = self.folder / REQUEST_FILE
         if not self.started:
-            with atomic.replacing(path) as draft:
+            with atomic.replacing(self.folder / REQUEST_FILE) as draft:
                 draft.write_text(tomli_w.dumps(self.settings), encoding="utf-8")
-        elif not path.exists() or _what_is_learned(read_toml(path)) != _what_is_learned(
-            self.settings
-        ):
-            raise InputError(
-                f"{self.folder} holds a run with other settings; rename the variant, "
-                "or choose another --out"
-            )
 
     def arguments(self, machine: dict[str, str]) -> list[str]:
         """For `flappy-dqn`. `machine` has device settings, for where the file states none."""
         folder = self.folder.absolute()
         start = [f"--out={folder}", f"--config={folder / REQUEST_FILE}"]
+        start += [f"--preset={self.preset}"] if self.preset else []
         own = {key: self.settings[key] for key in MACHINE_KEYS if key in self.settings}
         if own.get("device") in ("auto", "cuda"):  # any card will do
             own["device"] = machine.get("device", own["device"])
@@ -68,8 +60,9 @@ class Job(NamedTuple):
         return ["train", *([f"--resume={folder}"] if self.started else start), *flags]
 
 
-def _what_is_learned(settings: configure.Layer) -> configure.Layer:
-    return {key: value for key, value in settings.items() if key not in MACHINE_KEYS}
+def resolved(settings: configure.Layer, seed: int) -> Config:
+    DeviceSettings.take(dict(settings))  # the device itself may be on another machine
+    return configure.new_config(settings, {"seed": seed, "device": "cpu"}, check_idle=False)
 
 
 def _folder_name(variant: str) -> str:
@@ -106,14 +99,21 @@ class Sweep(Settings):
     def jobs(self, folder: Path) -> list[Job]:
         """Checks every variant. Seed by seed, so that a sweep cut short can still compare them."""
         layers = {name: merged(self.common, own) for name, own in self.variants.items()}
+        configs = {}
         for name, layer in layers.items():
             try:
                 if "seed" in layer:
                     raise InputError("seed is set by the list of seeds")
-                DeviceSettings.take(dict(layer))  # the device itself may be on another machine
-                configure.new_config(layer, {"seed": self.seeds[0], "device": "cpu"})
+                configs[name] = resolved(layer, self.seeds[0])
+                configs[name].refuse_idle(self.variants[name])
             except InputError as error:
                 raise InputError(f"variant {name!r}: {error}") from None
+        # A common setting need not apply to every variant, but must to some.
+        idle = {name: config.idle_settings().keys() for name, config in configs.items()}
+        used = {key for key in flattened(self.common) if any(key not in i for i in idle.values())}
+        for name, config in configs.items():
+            config.refuse_idle(without(self.common, used | flattened(self.variants[name]).keys()))
+            layers[name] = merged(without(self.common, idle[name]), self.variants[name])
         return [
             Job(folder / _folder_name(name) / f"seed-{seed}", {**layer, "seed": seed})
             for seed in self.seeds

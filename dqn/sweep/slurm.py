@@ -2,9 +2,11 @@
 
 import contextlib
 import logging
+import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -40,7 +42,10 @@ def run(
     """Yields each job as it ends, well or not."""
     if not shutil.which("sbatch"):
         raise InputError("there is no sbatch here; run this on a Slurm cluster, or drop --slurm")
-    executor = submitit.SlurmExecutor(folder / "slurm", max_num_timeout=MOST_TIMEOUTS)
+    python = shlex.join([sys.executable, "-P"])  # or a dqn.py in this folder would replace ours
+    executor = submitit.SlurmExecutor(
+        folder / "slurm", max_num_timeout=MOST_TIMEOUTS, python=python
+    )
     given = {key.replace("-", "_"): value for key, value in options.items()}
     minutes = given.pop("time", 60)
     if not isinstance(minutes, int) or minutes < 3:

@@ -26,11 +26,10 @@ def format_of(path: Path) -> tuple[str, str]:
 def record(player: Player, path: Path, seconds: float) -> None:
     codec, pixel_format = format_of(path)
     to_frame = _paletted(player) if codec == "gif" else av.VideoFrame.from_ndarray
-    # FFmpeg is given an open file, because it would read a name with a colon as a URL.
+    # Without "file:", FFmpeg would read a name with a colon as a URL.
     with (
         replacing(path) as draft,
-        draft.open("wb") as file,
-        av.open(file, "w", format=path.suffix[1:].lower()) as container,
+        av.open(f"file:{draft}", "w", format=path.suffix[1:].lower()) as container,
     ):
         stream = container.add_stream(codec, FRAMES_PER_SECOND, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)

@@ -2,6 +2,9 @@
 
 import contextlib
 import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
 
 import pygame
 
@@ -13,6 +16,19 @@ from game.display import FRAMES_PER_SECOND, connect_to_display
 WITHOUT_A_DISPLAY = "add --record out.mp4 (or .gif) to write a video"
 
 
+@contextlib.contextmanager
+def _muted_errors() -> Iterator[None]:
+    """ALSA writes straight to the process's standard error."""
+    standard_error = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
+
+
 class Window:
     def __init__(self, player: Player) -> None:
         self.player = player
@@ -21,7 +37,7 @@ class Window:
         self.screen = pygame.display.set_mode(player.picture.size, pygame.RESIZABLE)
         self.sounds: dict[str, pygame.mixer.Sound] = {}
         if player.session.human:
-            with contextlib.suppress(pygame.error):  # without a sound device the game is silent
+            with contextlib.suppress(pygame.error), _muted_errors():  # without a device, no sound
                 pygame.mixer.init()
                 files = (assets.FOLDER / "sounds").glob("*.wav")
                 self.sounds = {path.stem: pygame.mixer.Sound(path) for path in files}

@@ -99,7 +99,7 @@ def test_an_agent_for_another_game_is_refused(refusal):
     for arguments in (
         ["evaluate", PATH, "--level", "hard"],
         ["play", PATH, "--game", "flappy", "--record", "a.gif"],
-        ["train", "--init-from", PATH],
+        ["train", "--init-from", PATH, "--game", "flappy"],
     ):
         assert "is an agent for the game maze, not flappy" in refusal(*arguments)
 

@@ -103,11 +103,12 @@ def test_the_three_answers(cli, refusal):
     proved = json.loads(cli("prove", "up.safetensors", "--json"))
     assert (proved["result"], proved["crashes"], proved["course"]) == ("proved", 0, None)
     assert 0 < proved["tolerance"] < 1e-3
-    capped = cli("prove", "up.safetensors", "--most-states", proved["states"] - 1)
+    capped = cli("prove", "up.safetensors", "--most-states", proved["states"] - 1, exits_with=1)
     assert capped.startswith("Incomplete") and "roved" not in capped
 
     Path("crash.toml").write_text("mine")
-    watch = cli("prove", "up.safetensors", "--gap-tops", 0, 12).partition("Watch it: ")[2]
+    watch = cli("prove", "up.safetensors", "--gap-tops", 0, 12, exits_with=1)
+    watch = watch.partition("Watch it: ")[2]
     assert 12 in tomllib.loads(Path("crash-2.toml").read_text())["gap_tops"]
     cli(*shlex.split(watch)[3:], "--record=crash.mp4", "--seconds=0.1")
     assert "has a gap at 12" in refusal(

@@ -16,7 +16,7 @@ import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from dqn import load_agent, loop
+from dqn import load_agent, loop, version
 from dqn.commands import main
 from dqn.evaluation.flappy import skill_of
 from dqn.storage import run_folder, tensor_file
@@ -214,7 +214,112 @@ def test_starting_from_an_agent_takes_its_weights_and_nothing_else(at_frames, re
         weights = state[f"learner.{network}.hidden.weight"]
         assert torch.equal(weights, load_agent(source).network.hidden.weight)
     assert (state["played"], state["learner.updates"]) == (4, 0)
-    assert "cannot change hidden_units from 16 to 512" in refusal("train", "--init-from", source)
+    line = refusal("train", "--init-from", source, "--hidden-units=8")
+    assert "cannot change hidden_units from 16 to 8" in line
+
+
+def test_a_signal_cuts_an_evaluation_short_and_changes_nothing(monkeypatch):
+    assert train(evaluate_every_frames=100) == 0
+    whole, steps = RUN.rename("whole"), []
+
+    def endless(*_):
+        signal.raise_signal(signal.SIGINT)
+        steps.append(1)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(loop, "evaluate", endless)
+        assert train(evaluate_every_frames=100) == 130 and not steps
+    assert resume() == 0
+    assert_same_run(whole, RUN)
+
+
+@pytest.mark.parametrize("flag", ["--frames=440", "--learning-rate=0.1"])
+def test_a_change_that_no_update_would_follow_is_refused(flag, refusal):
+    assert train() == 0
+    before = contents(RUN)
+    assert "frames must be at least 444" in refusal("train", "--resume", RUN, flag)
+    assert contents(RUN) == before
+    assert resume(flag, "--frames=444") == 0
+    assert load_file(RUN / "state.safetensors")["learner.updates"] == 91
+
+
+@pytest.mark.parametrize("from_an_earlier_release", [False, True])
+def test_a_test_is_kept_until_there_is_a_new_one_but_is_not_taken_for_it(
+    from_an_earlier_release, at_frames
+):
+    assert train() == 0
+    path = RUN / "test.json"
+    old = {key: json.loads(path.read_text())[key] for key in ("score", "summary", "results")}
+    if from_an_earlier_release:
+        path.write_text(json.dumps(old))
+    assert run_folder.read_test(RUN).summary == old["summary"]
+    at_frames[404] = kill
+    with pytest.raises(Killed):
+        resume("--frames=600")
+    assert old.items() <= json.loads(path.read_text()).items()
+    assert run_folder.read_test(RUN) is None
+    assert resume() == 0
+    assert run_folder.read_test(RUN).trained_frames == 600
+
+
+def test_a_resume_drops_a_cut_line_of_the_curves(at_frames):
+    at_frames[200] = interrupt
+    assert train() == 130
+    os.truncate(RUN / "metrics.jsonl", (RUN / "metrics.jsonl").stat().st_size - 9)
+    assert resume() == 0
+    assert [row["frames"] for row in metrics(RUN)] == [f for f in range(40, 401, 40) if f != 200]
+
+
+def test_edits_to_the_config_file_are_neither_ignored_nor_lost(at_frames, refusal):
+    at_frames.update({80: interrupt, 120: interrupt})
+    assert train() == 130
+    path = RUN / "config.toml"
+    first = path.read_text()
+    path.write_text(edited := first.replace("batch_size = 8", "batch_size = 4  # faster"))
+    assert "batch_size has been edited" in refusal("train", "--resume", RUN)
+    assert resume("--config", str(path)) == 130
+    assert run_folder.read_record(RUN).config.batch_size == 4
+    assert (RUN / "config-edited.toml").read_text() == edited
+    path.write_text(first)  # as a kill just after the change would leave it
+    assert resume() == 0
+    assert "batch_size = 4" in path.read_text() and len([*RUN.glob("config*")]) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows refuses the renaming")
+def test_a_run_follows_its_folder_when_that_is_renamed(at_frames, cli, refusal):
+    cli("train", *tiny_flags(), "--out=whole")
+    at_frames[100] = lambda _: (RUN.rename("new name"), RUN.mkdir())
+    assert "new name" in cli("train", *tiny_flags(), "--out", RUN)
+    assert not contents(RUN) and run_folder.read_test(Path("new name"))
+    assert_same_run(Path("whole"), Path("new name"))
+    at_frames[100] = lambda _: shutil.rmtree("gone")
+    assert "gone was deleted" in refusal("train", *tiny_flags(), "--out=gone")
+
+
+def test_a_missing_agent_or_file_is_given_its_true_cause(at_frames, refusal):
+    at_frames[80] = interrupt
+    assert train() == 130
+    assert "before its first evaluation" in refusal("play", RUN, "--record=a.gif")
+    assert "not reached its first evaluation" in refusal("report", RUN)
+    assert resume() == 0
+    for name in "best.safetensors", "metrics.jsonl", "state.safetensors":
+        (RUN / name).rename("aside")
+        assert f"{name} is missing" in refusal("report", RUN)
+        if name.startswith("best"):
+            assert f"{name} is missing" in refusal("play", RUN, "--record=a.gif")
+        Path("aside").rename(RUN / name)
+
+
+def test_a_run_and_its_agent_say_what_made_them(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--version"])
+    made_by = capsys.readouterr().out.strip()
+    assert made_by.startswith(f"flappy-dqn {version.__version__}")
+    assert ("(commit " in made_by) == (ROOT / ".git").exists()
+    assert train(seed=7) == 0
+    header = tensor_file.read_header(RUN / "best.safetensors", "agent")
+    assert (header["made_by"], header["seed"]) == (made_by, 7)
+    assert made_by in (RUN / "config.toml").read_text()
 
 
 def test_the_best_agent_is_the_newest_not_shown_to_be_worse(monkeypatch, at_frames):

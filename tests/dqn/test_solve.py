@@ -116,7 +116,7 @@ def test_search_does_not_load_torch():
         ("room --frames 9", "--frames is for learners, not for bfs"),
         ("room --start 1", "start: should be ROW,COLUMN"),
         ("room --picture a.jpg", "must end in .png"),
-        ("room --save-maze .", "already exists"),
+        ("room --save-maze .", "is a folder"),
         ("room --method dqn --watch", "no display"),
         ("room --method dqn --record a.avi", "must end in .gif or .mp4"),
         ("room --method sarsa --preset paper", "choose from default, textbook"),

@@ -9,13 +9,14 @@ import tomli_w
 import torch
 from safetensors.torch import load_file
 
+from dqn import InputError, configure
 from dqn.commands import main
 from dqn.report.runs import find_runs, grouped
 from dqn.storage import run_folder
 from dqn.sweep import local, slurm
 from dqn.sweep.plan import Job, Sweep
 from dqn.trainer import Trainer
-from tests.helpers import TINY, same
+from tests.helpers import TINY, same, tiny_flags
 
 pytestmark = pytest.mark.usefixtures("short_evaluations")
 COMMON = {**TINY, "game": "maze", "stop_when_solved": False}
@@ -48,6 +49,7 @@ def test_a_sweep_skips_resumes_and_outlives_a_failure(cli, capsys, monkeypatch):
     signal_at(200, signal.SIGTERM, monkeypatch)
     assert main(broken.arguments({})) == 128 + signal.SIGTERM
 
+    Path("dqn.py").write_text("raise SystemExit('a file of the user')")
     capsys.readouterr()
     assert main(["sweep", "trial.toml", "--json", "--jobs=2"]) == 1
     output = capsys.readouterr()
@@ -63,6 +65,74 @@ def test_a_sweep_skips_resumes_and_outlives_a_failure(cli, capsys, monkeypatch):
     write_sweep({"-same": {"double": True}})
     assert main(["sweep", "trial.toml"]) == 1
     assert "holds a run with other settings" in capsys.readouterr().err
+
+
+@pytest.fixture
+def sweep_here(monkeypatch, cli):
+    """Runs the sweep in this process, and returns its failures."""
+
+    def run(jobs, _):
+        for job in jobs:
+            assert main(job.arguments({})) == 0
+            yield job
+
+    def sweep(exits_with=0):
+        output = cli("sweep", "trial.toml", "--json", exits_with=exits_with)
+        return json.loads(output.splitlines()[-1])["failed"]
+
+    monkeypatch.setattr(local, "run", run)
+    return sweep
+
+
+def test_a_run_that_was_changed_at_a_resume_no_longer_stands_for_its_variant(sweep_here, cli):
+    (job,) = write_sweep({"a": {}})
+    sweep_here()
+    cli("train", "--resume", job.folder, "--double", "--frames=500")
+    write_sweep({"a": {}}, seeds=(1, 2))
+    ((name, cause),) = sweep_here(1).items()
+    assert name == "a/seed-1" and "double changed from False to True" in cause
+
+
+def test_an_edited_maze_is_noticed(sweep_here):
+    Path("m.txt").write_text("S.G")
+    write_sweep({"a": {"maze": {"source": "m.txt"}}})
+    sweep_here()
+    Path("m.txt").write_text("SG.")
+    write_sweep({"a": {"maze": {"source": "m.txt"}}}, seeds=(1, 2))
+    assert ["maze.layout" in cause for cause in sweep_here(1).values()] == [True, True]
+
+
+def test_after_a_preset_has_changed_a_new_seed_must_be_given_the_earlier_values(
+    sweep_here, monkeypatch
+):
+    write_sweep({"a": {"maze": {"source": "dfs:2"}}})
+    sweep_here()
+    read = configure.read_preset
+    monkeypatch.setattr(configure, "read_preset", lambda name: {**read(name), "n_step": 2})
+    assert sweep_here() == {}
+    write_sweep({"a": {"maze": {"source": "dfs:2"}}}, seeds=(1, 2))
+    ((name, cause),) = sweep_here(1).items()
+    assert name == "a/seed-2" and "(n_step = 1)" in cause
+    write_sweep({"a": {"maze": {"source": "dfs:2"}, "n_step": 1}}, seeds=(1, 2))
+    assert sweep_here() == {}
+    assert len(grouped(find_runs([Path("runs")]))["a"]) == 2
+
+
+def test_a_common_setting_must_apply_to_some_variant():
+    common, variants = {"priority_exponent": 0.9}, {"a": {"prioritised": False}, "b": {}}
+    jobs = Sweep(seeds=[1], common=common, variants=variants).jobs(Path())
+    assert ["priority_exponent" in job.settings for job in jobs] == [False, True]
+    with pytest.raises(InputError, match="no effect"):
+        Sweep(seeds=[1], common=common, variants={"a": variants["a"]}).jobs(Path())
+
+
+def test_a_sweep_and_a_run_never_share_a_folder(sweep_here, cli, refusal):
+    write_sweep({"a": {}})
+    cli("train", *tiny_flags(), "--out=runs/trial")
+    assert "holds a run" in refusal("sweep", "trial.toml")
+    Path("runs/trial").rename("aside")
+    sweep_here()
+    assert "holds a sweep" in refusal("train", *tiny_flags(), "--out=runs/trial")
 
 
 @pytest.mark.parametrize(

@@ -190,6 +190,8 @@ def test_any_mix_of_variants_resumes_exactly(seed, device):
     settings = {**PLAIN, "device": device.type}
     for variant, wanted in zip(VARIANTS.values(), chosen, strict=True):
         settings |= variant if wanted or not seed else {}
+    if settings.get("cut_returns"):
+        settings.pop("n_step", None)
     whole, resumed = ticked(tiny_trainer(**settings), 20), tiny_trainer(**settings)
     resumed.load_state_dict(snapshot(whole))
     assert same(ticked(whole, 30).state_dict(), ticked(resumed, 30).state_dict())

@@ -1,4 +1,5 @@
 import itertools
+import os
 import tracemalloc
 from pathlib import Path
 
@@ -82,6 +83,17 @@ def test_a_person_walks_a_maze_and_needs_no_sound_device(window, monkeypatch):
     assert shown.sounds == {}
     assert [press(shown, key, 9) for key in (pygame.K_RIGHT, pygame.K_DOWN)] == [1, 2]
     assert shown.player.view.message() == "Treasure in 2 moves"
+
+
+def test_the_sound_librarys_own_errors_are_not_shown(window, monkeypatch, capfd):
+    def noisy_init():
+        os.write(2, b"ALSA lib: cannot find card")
+        raise pygame.error
+
+    monkeypatch.setattr(pygame.mixer, "init", noisy_init)
+    window(Session(Task(), 0, None, human=True))
+    os.write(2, b"later")
+    assert capfd.readouterr().err == "later"
 
 
 def test_without_a_display_play_says_what_to_do(refusal):
