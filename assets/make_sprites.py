@@ -79,10 +79,10 @@ def sky() -> Image.Image:
         pen.rounded_rectangle((x, y, x + 78, y + 16), 8, "#f6fbff")
         pen.ellipse((x + 12, y - 12, x + 42, y + 14), "#f6fbff")
         pen.ellipse((x + 34, y - 6, x + 60, y + 14), "#f6fbff")
-    chance = random.Random(3)
+    rng = random.Random(3)
     for top, colour in (305, "#b5c4d6"), (340, "#9bc2b0"), (372, "#7fb58f"):
         for x in range(-70, 288, 75):
-            pen.ellipse((x, top + chance.randint(-10, 16), x + 150, top + 170), colour)
+            pen.ellipse((x, top + rng.randint(-10, 16), x + 150, top + 170), colour)
     return image
 
 

@@ -21,12 +21,12 @@ import torch
 from benchmarks import FLAPPY_DQN, T, apart, kills, launches, print_row, timed
 from benchmarks.peers import trials
 from benchmarks.peers.sides import Ours, PeerOnOurGame
-from dqn import devices, load_agent
-from dqn.configure import new_config
-from dqn.evaluation import evaluate
-from dqn.storage.atomic import free_name
-from game.dice import Stream
+from dqn import load_agent
+from dqn.system import devices
+from dqn.system.atomic import free_name
+from dqn.training.configure import new_config
 from game.errors import InputError
+from game.rng import Stream
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"frames": 1_600, "games": 8, "frames_per_update": 8, "batch_size": 8, "replay_frames": 640}
@@ -109,9 +109,7 @@ class Benchmark:
     def cuda_tests(self) -> Rows:
         """In several processes, since most of their time is the host's."""
         chosen = "cuda" if self.device.startswith("cuda") else "cpu"
-        files = (
-            [ROOT / "tests/game/test_dice.py"] if self.quick else ROOT.glob("tests/**/test_*.py")
-        )
+        files = [ROOT / "tests/game/test_rng.py"] if self.quick else ROOT.glob("tests/**/test_*.py")
         groups = [sorted(map(str, files))]
         if not self.quick:
             groups = [groups[0][first::3] for first in range(3)]
@@ -134,9 +132,9 @@ def _python(*arguments: str) -> str:
 def _evaluation_speed(device: str, frames: int) -> float:
     agent = load_agent()
     network = agent.network_on(devices.set_up(devices.DeviceSettings(device=device)))
-    evaluate(network, agent.task, frames // 8, 0, Stream.TEST_GAMES)  # loads the kernels
+    agent.task.evaluate(network, frames // 8, 0, Stream.TEST_GAMES)  # loads the kernels
     started = time.perf_counter()
-    played = evaluate(network, agent.task, frames, 1, Stream.TEST_GAMES).results["frames"] or 0
+    played = agent.task.evaluate(network, frames, 1, Stream.TEST_GAMES).results["frames"] or 0
     return played / (time.perf_counter() - started)
 
 

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 
 from benchmarks import outside_game, print_row, timed
-from dqn import PipelineWrapper, devices, load_agent
-from dqn.configure import new_config
-from dqn.evaluation import evaluate
-from dqn.run import make_trainer
-from dqn.storage import run_folder
-from game.dice import Stream
+from dqn import PipelineWrapper, load_agent
+from dqn.system import devices
+from dqn.training import run_folder
+from dqn.training.build import make_trainer
+from dqn.training.configure import new_config
+from dqn.training.state import stored_state
+from game.rng import Stream
 
 FLAPPY, MAZE = "FlappyDQN/FlappyBird-v0", "FlappyDQN/Maze-v0"
 
@@ -33,8 +34,8 @@ def per_second(function: Callable[[], object], each: int = 1) -> float:
 
 def stepping(games: gymnasium.vector.VectorEnv[Any, Any, Any]) -> float:
     games.reset(seed=0)
-    chance, count = np.random.default_rng(0), games.num_envs
-    return per_second(lambda: games.step((chance.random(count) < 0.06).astype(int)), count)
+    rng, count = np.random.default_rng(0), games.num_envs
+    return per_second(lambda: games.step((rng.random(count) < 0.06).astype(int)), count)
 
 
 def environments() -> None:
@@ -62,7 +63,7 @@ def agents() -> None:
     rounds = []  # in turns, since a shared host's speed drifts
     for seed in range(5):
         started = time.perf_counter()
-        evaluate(network, agent.task, frames, seed, Stream.TEST_GAMES)
+        agent.task.evaluate(network, frames, seed, Stream.TEST_GAMES)
         speed = frames / (time.perf_counter() - started)
         bare = per_second(lambda: network(environment.stacks).cpu(), arena.count)
         rounds.append((speed, speed / bare))
@@ -93,7 +94,7 @@ def training() -> None:
         print_row(label, f"{speed:,.0f} frames/s")
         if not settings or "replay_frames" in settings:
             with tempfile.TemporaryDirectory() as folder:
-                started, state = time.perf_counter(), trainer.state_dict()
+                started, state = time.perf_counter(), stored_state(trainer)
                 run_folder.write_state(Path(folder), run_folder.Record(config=config), state)
                 size = sum(tensor.nbytes for tensor in state.values()) / 1e6
                 print_row(f"Saving that, {size:,.0f} MB", f"{time.perf_counter() - started:.1f} s")

@@ -21,7 +21,7 @@ SMALL_RUN = ["--frames=160000", "--batch-size=8", "--replay-frames=20000", "--sa
 DRAFT = ".state.safetensors.partial"
 
 
-def kill_once(folder: Path, flags: list[str], during_save: bool, chance: random.Random) -> bool:
+def kill_once(folder: Path, flags: list[str], during_save: bool, rng: random.Random) -> bool:
     """Starts or resumes the run, and kills it. Returns whether a save was under way."""
     config = folder / "config.toml"  # written just before the first tick
     arguments = ["--resume", str(folder)] if config.exists() else ["--out", str(folder), *flags]
@@ -39,10 +39,10 @@ def kill_once(folder: Path, flags: list[str], during_save: bool, chance: random.
         sys.exit(f"the run exited with {process.returncode} before it could be killed")
 
     wait_for(config)
-    time.sleep(chance.uniform(0, 1))
+    time.sleep(rng.uniform(0, 1))
     if during_save:
         wait_for(folder / DRAFT)
-        time.sleep(chance.uniform(0, 0.02))
+        time.sleep(rng.uniform(0, 0.02))
     process.kill()
     process.wait()
     return (folder / DRAFT).exists() and (folder / DRAFT).stat().st_mtime > launched
@@ -65,10 +65,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--kills", type=int, default=50)
     options, extra = parser.parse_known_args()
-    flags, chance = [*SMALL_RUN, *extra], random.Random(0)
+    flags, rng = [*SMALL_RUN, *extra], random.Random(0)
     with tempfile.TemporaryDirectory() as root:
         whole, killed = Path(root, "whole"), Path(root, "killed")
-        in_saves = sum(kill_once(killed, flags, n % 2 == 1, chance) for n in range(options.kills))
+        in_saves = sum(kill_once(killed, flags, n % 2 == 1, rng) for n in range(options.kills))
         reached = int(load_file(killed / "state.safetensors")["played"])
         print(f"{options.kills} kills, {in_saves} during a save, up to frame {reached:,}")
         timed("train", "--resume", killed)

@@ -11,12 +11,11 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks import print_row
-from dqn.configure import new_config
-from dqn.devices import Hardware
-from dqn.environment import Environment
-from dqn.evaluation.flappy import STEPS_A_CALL, greedy_play
-from dqn.trainer import Trainer
-from game.dice import Stream
+from dqn.games.flappy.evaluation import STEPS_A_CALL, greedy_play
+from dqn.system.devices import Hardware
+from dqn.training.build import make_trainer
+from dqn.training.configure import new_config
+from game.rng import Stream
 
 NO_KERNEL = "empty", "new_empty", "_unsafe_view"  # like views, these only describe memory
 
@@ -51,12 +50,10 @@ def counts() -> dict[str, float]:
     config = new_config({"preset": "fast-gpu", "device": "cpu"})
     meta = Hardware(torch.device("meta"), torch.bfloat16)
 
-    def games(stream: Stream) -> Environment:
-        return config.make_environment(config.make_arena(config.games, 0, stream)).to(meta.device)
-
-    trainer = Trainer(config, games(Stream.TRAINING_GAMES), meta)
-    trainer.replay_rows_added = config.warmup_rows
-    play, _ = greedy_play(trainer.learner.average, games(Stream.TEST_GAMES))
+    games = config.make_environment(config.make_arena(config.games, 0, Stream.TEST_GAMES))
+    trainer = make_trainer(config, meta)
+    trainer.replay_rows = config.warmup_rows
+    play, _ = greedy_play(trainer.learner.average, games.to(meta.device))
     return {"A tick": count(trainer.tick), "An evaluation step": count(play) / STEPS_A_CALL}
 
 

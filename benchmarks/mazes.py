@@ -5,7 +5,7 @@ import json
 import tempfile
 
 from benchmarks import print_row, timed
-from dqn.commands.solve import LEARNERS
+from dqn.games.maze.solve import LEARNERS
 
 # A generator, a seed, and whether it has loops.
 MAZES = (

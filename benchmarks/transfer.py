@@ -7,8 +7,8 @@ import torch
 
 from benchmarks import outside_game
 from dqn import load_agent
-from dqn.evaluation.flappy import skill_of
-from dqn.progress import counted
+from dqn.games.flappy.evaluation import skill_of
+from dqn.system.progress import counted
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -2,14 +2,11 @@
 
 import sys
 
-from dqn.siblings import own_packages
+from dqn.system.siblings import load
 
 
 def main() -> int:
-    with own_packages():
-        from dqn import commands
-
-        return commands.main()
+    return load("dqn.commands").main()
 
 
 if __name__ == "__main__":

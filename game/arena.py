@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from game.contract import Game, State
-from game.dice import Dice, Stream
+from game.rng import Rng, Stream
 from game.scene import Scene
 
 
@@ -27,9 +27,9 @@ class Games(nn.Module, ABC):
     All games begin as if they had just ended: the first step starts them.
     """
 
-    def __init__(self, count: int, dice: Dice, score_type: torch.dtype, saved: bool) -> None:
+    def __init__(self, count: int, rng: Rng, score_type: torch.dtype, saved: bool) -> None:
         super().__init__()
-        self.count, self.dice = count, dice
+        self.count, self.rng = count, rng
         self.ended = nn.Buffer(torch.ones(count, dtype=torch.bool), persistent=saved)
         self.score = nn.Buffer(torch.zeros(count, dtype=score_type), persistent=saved)
 
@@ -47,8 +47,8 @@ class Games(nn.Module, ABC):
 class Arena(Games, Generic[State]):
     """Games under our own rules, their state changed in place. The score counts points."""
 
-    def __init__(self, game: Game[State], count: int, dice: Dice) -> None:
-        super().__init__(count, dice, score_type=torch.int64, saved=True)
+    def __init__(self, game: Game[State], count: int, rng: Rng) -> None:
+        super().__init__(count, rng, score_type=torch.int64, saved=True)
         self.game = game
         state = game.start(torch.zeros(count, game.draw_count, dtype=torch.int64))
         self.state_type = type(state)
@@ -64,7 +64,7 @@ class Arena(Games, Generic[State]):
         return self.game.scene(self.state)
 
     def step(self, action: Tensor) -> Step:
-        state, draws = self.state, self.dice.roll(self.count, self.game.draw_count)
+        state, draws = self.state, self.rng.integers(self.count, self.game.draw_count)
         stepped, outcome = self.game.step(state, action, draws)
         first, playing = self.ended.clone(), ~self.ended
         self.put(first, self.game.start(draws), stepped)
@@ -80,14 +80,14 @@ class Arena(Games, Generic[State]):
 
     def restart(self, which: Tensor) -> None:
         """Starts some games, bool [N], without a step."""
-        draws = self.dice.roll(self.count, self.game.draw_count)
+        draws = self.rng.integers(self.count, self.game.draw_count)
         self.put(which, self.game.start(draws), self.state)
         self.ended.logical_and_(~which)
         self.score.mul_(~which)
 
     def reseed(self, seed: int, stream: Stream) -> None:
         """Makes the games that start from now on depend on this seed alone."""
-        self.dice.load_state_dict(Dice(seed, stream).state_dict())
+        self.rng.load_state_dict(Rng(seed, stream).state_dict())
         self.game.reseed(seed)
 
     def restock(self) -> None:

@@ -30,6 +30,7 @@ class Game(nn.Module, ABC, Generic[State]):
     draw_count: int
     screen: tuple[int, int]  # width, height
     sheets: dict[str, Sheet]
+    value_range: tuple[float, float] | None = None  # holds every discounted return, if it is known
 
     @abstractmethod
     def start(self, draws: Tensor) -> State:

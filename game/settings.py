@@ -24,30 +24,31 @@ def _number(value: Any) -> Any:
 Whole = Annotated[int, BeforeValidator(_number)]
 Real = Annotated[float, BeforeValidator(_number)]
 Count = Annotated[Whole, Field(ge=1, le=10**12)]
+Frames = Annotated[Whole, Field(ge=0, le=10**12)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 Share = Annotated[Real, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):
-    """A field's docstring is its `--help`. A field that is itself `Settings` is a TOML section."""
+    """A field's docstring is its `--help`. A field that is itself `Settings` is a TOML section.
+
+    A field with `frozen=True` cannot change when a run is resumed.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
 
     @classmethod
-    def parse(cls, values: Any) -> Self:
+    def parse(cls, values: Any, section: str | None = None) -> Self:
         """Checks values from a user or a file."""
         try:
             return cls.model_validate(values)
         except ValidationError as failure:
             error = failure.errors()[0]
-        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        key = ".".join(part for part in (section, *error["loc"]) if isinstance(part, str))
         if error["type"] == "extra_forbidden":
-            keys = {name.rpartition(".")[2]: name for name, _ in cls.leaves()}
-            keys |= {name: name for name in cls.model_fields}
-            nearest = difflib.get_close_matches(key.rpartition(".")[2], keys, 1, 0)[0]
-            raise InputError(f"unknown setting {key!r}; the nearest is {keys[nearest]!r}")
+            raise InputError(cls.unknown(key, section))
         if error["type"] == "missing":
             raise InputError(f"{key} is missing")
         if error["type"] == "value_error":
@@ -57,6 +58,15 @@ class Settings(BaseModel):
         else:
             problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
         raise InputError(f"{key}: {problem}" if key else problem)
+
+    @classmethod
+    def unknown(cls, key: str, section: str | None = None) -> str:
+        leaves = cls.leaves(f"{section}." if section else "")
+        keys = {name.rpartition(".")[2]: name for name, _ in leaves}
+        nearest = difflib.get_close_matches(key.rpartition(".")[2], keys, 1, 0)
+        return f"unknown setting {key!r}" + "".join(
+            f"; the nearest is {keys[n]!r}" for n in nearest
+        )
 
     @classmethod
     def take(cls, values: dict[str, Any]) -> Self:
@@ -81,6 +91,11 @@ class Settings(BaseModel):
         ours, theirs = self.flat(), other.flat()
         pairs = {key: (ours.get(key), theirs.get(key)) for key in ours | theirs}
         return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def require_falling_epsilon(start: float, end: float) -> None:
+    if end > start:
+        raise ValueError("epsilon_end is above epsilon_start, but epsilon only falls")
 
 
 def flattened(layer: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

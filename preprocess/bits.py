@@ -5,6 +5,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from game.errors import InputError
+
 SIZE = 80  # a frame's width and height
 ROW_BYTES = SIZE // 8
 STACK_FRAMES = 4
@@ -33,11 +35,15 @@ def images_of(frames: Tensor) -> Tensor:
 class Shades(nn.Module):
     """Grey stacks, uint8 [N, 4, 80, 80], to images in which white is `lit`."""
 
+    shape = STACK_FRAMES, SIZE, SIZE
+
     def __init__(self, lit: float, dtype: torch.dtype) -> None:
         super().__init__()
         self.step, self.dtype = lit / 255, dtype
 
     def forward(self, stacks: Tensor) -> Tensor:
+        if stacks.shape[1:] != (STACK_FRAMES, SIZE, SIZE) or stacks.dtype != torch.uint8:
+            raise _wrong_input(stacks, SIZE)
         return stacks.to(self.dtype, memory_format=torch.channels_last) * self.step
 
 
@@ -47,6 +53,8 @@ class Unpack(nn.Module):
     Convolutions want a pixel's four frames side by side in memory. It is cheaper to interleave
     them while they are still bits than to transpose the finished images.
     """
+
+    shape = STACK_FRAMES, SIZE, SIZE
 
     def __init__(self, lit: float, dtype: torch.dtype) -> None:
         super().__init__()
@@ -61,6 +69,8 @@ class Unpack(nn.Module):
         self.scales = nn.Buffer((lit / self.masks).to(dtype), persistent=False)
 
     def forward(self, stacks: Tensor) -> Tensor:
+        if stacks.shape[1:] != (STACK_FRAMES, SIZE, ROW_BYTES) or stacks.dtype != torch.uint8:
+            raise _wrong_input(stacks, ROW_BYTES)
         pixels = self._by_table(stacks) if stacks.is_cpu else self._by_masks(stacks)
         return pixels.view(-1, SIZE, SIZE, STACK_FRAMES).permute(0, 3, 1, 2)
 
@@ -74,3 +84,10 @@ class Unpack(nn.Module):
         bits = stacks.new_empty(len(stacks), SIZE, ROW_BYTES, 8, STACK_FRAMES)
         torch.bitwise_and(stacks.permute(0, 2, 3, 1)[..., None, :], self.masks, out=bits)
         return bits * self.scales
+
+
+def _wrong_input(stacks: Tensor, row: int) -> InputError:
+    return InputError(
+        f"the network takes stored stacks, uint8 [N, {STACK_FRAMES}, {SIZE}, {row}], "
+        f"not {stacks.dtype} {list(stacks.shape)}; for states, use agent.q_values"
+    )

@@ -1,10 +1,12 @@
 import math
 import signal
+import sys
 
 import pytest
 import torch
 
 from dqn.commands import main
+from dqn.task import registry
 
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -20,7 +22,13 @@ def headless_and_tidy(monkeypatch, tmp_path):
     for name in "DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "UV":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dqn.devices.LARGE_CARD_BYTES", math.inf)  # one default recipe everywhere
+    monkeypatch.setattr(
+        "dqn.system.devices.LARGE_CARD_BYTES", math.inf
+    )  # one default recipe everywhere
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setattr("dqn.system.user_code.named", {})
+    registry.games()
+    monkeypatch.setattr(registry, "_parts", dict(registry._parts))
     torch.set_num_threads(1)
     torch.manual_seed(0)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
@@ -28,11 +36,11 @@ def headless_and_tidy(monkeypatch, tmp_path):
 
 @pytest.fixture
 def short_evaluations(monkeypatch):
-    monkeypatch.setattr("dqn.evaluation.flappy.FEWEST_FRAMES_A_GAME", 30)
-    monkeypatch.setattr("dqn.evaluation.outside.FRAMES_A_GAME", 30)
-    monkeypatch.setattr("dqn.evaluation.values.STEPS_A_GAME", 10)
-    monkeypatch.setattr("dqn.evaluation.values.GAMES", 2)
-    monkeypatch.setattr("dqn.loop.MOST_TIME_SPENT_SAVING", 1e9)
+    monkeypatch.setattr("dqn.games.flappy.evaluation.FEWEST_FRAMES_A_GAME", 30)
+    monkeypatch.setattr("dqn.task.returns.FRAMES_A_GAME", 30)
+    monkeypatch.setattr("dqn.tools.report.values.STEPS_A_GAME", 10)
+    monkeypatch.setattr("dqn.tools.report.values.GAMES", 2)
+    monkeypatch.setattr("dqn.training.loop.MOST_TIME_SPENT_SAVING", 1e9)
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from dqn import configure
-from dqn.run import make_trainer
+from dqn.training import configure
+from dqn.training.build import make_trainer
 
 ROOT = Path(__file__).parents[1]
 TINY = {
@@ -21,6 +21,26 @@ TINY = {
     "log_every_frames": 40,
     "evaluation_frames": 1,
     "network": {"hidden_units": 16},
+}
+RECIPES = {
+    "fast": {},
+    "paper": {"preset": "paper", "games": 1, "frames_per_update": 1, "warmup_frames": 8},
+    "variants": {
+        "double": True,
+        "sarsa": True,
+        "cut_returns": True,
+        "loss": "huber",
+        "priorities_from_play": False,
+        "target_blend": 0.5,
+    },
+    "practice": {
+        "prove_every_frames": 400,
+        "flappy": {"practice_margin": 1, "practice_variety": True},
+    },
+    "uneven": {"games": 6},
+    "maze": {"preset": "maze"},
+    "coordinates": {"preset": "maze-coordinates"},
+    "endless": {"preset": "maze-endless", "maze": {"pool_size": 8}},
 }
 
 
@@ -67,19 +87,19 @@ def steer(arena, generator, blunders):
     return (flap ^ (torch.rand(len(flap), generator=generator) < blunders)).long().to(top.device)
 
 
-def damaged(data, chance, within=None):
+def damaged(data, rng, within=None):
     """The bytes with a few cuts, insertions or swaps, among the first `within` if that is given."""
     data = bytearray(data)
-    for _ in range(chance.randint(1, 3)):
-        at = chance.randrange(min(within or len(data), len(data)) + 1)
-        junk = chance.choice([chance.randbytes(1), *(bytes([b]) for b in b'\n\0 ,;"[{-.09e#SG')])
-        match chance.randrange(8):
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(min(within or len(data), len(data)) + 1)
+        junk = rng.choice([rng.randbytes(1), *(bytes([b]) for b in b'\n\0 ,;"[{-.09e#SG')])
+        match rng.randrange(8):
             case 0:
                 del data[at:]
             case 1:
-                del data[at : at + chance.randint(1, 4)]
+                del data[at : at + rng.randint(1, 4)]
             case 2:
-                data[at:at] = junk * chance.randint(1, 4)
+                data[at:at] = junk * rng.randint(1, 4)
             case _:
                 data[at : at + 1] = junk
     return bytes(data)
@@ -91,9 +111,9 @@ ODD_VALUES = (
 )
 
 
-def with_odd_value(values, chance):
+def with_odd_value(values, rng):
     """A copy of nested settings in which one, chosen at random, has an unlikely value."""
-    key = chance.choice(list(values))
-    descend = isinstance(values[key], dict) and values[key] and chance.random() < 0.95
-    new = with_odd_value(values[key], chance) if descend else chance.choice(ODD_VALUES)
+    key = rng.choice(list(values))
+    descend = isinstance(values[key], dict) and values[key] and rng.random() < 0.95
+    new = with_odd_value(values[key], rng) if descend else rng.choice(ODD_VALUES)
     return {**values, key: new}

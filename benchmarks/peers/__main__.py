@@ -8,8 +8,8 @@ from typing import Any
 from benchmarks import apart, outside_game, print_row
 from benchmarks.peers import trials
 from benchmarks.peers.sides import Ours, Peer
-from dqn import extras
-from dqn.configure import new_config
+from dqn.system import extras
+from dqn.training.configure import new_config
 
 SHORT_OPENING = {"warmup_frames": 1_536, "random_frames": 0, "replay_frames": 50_000}
 

@@ -11,12 +11,13 @@ from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
 from benchmarks import outside_game
-from dqn import PipelineWrapper, VectorGameEnv, devices
-from dqn.config import Config
-from dqn.run import make_trainer
-from dqn.trainer import share_left
+from dqn import PipelineWrapper, VectorGameEnv
+from dqn.core.schedules import share_left
+from dqn.system import devices
+from dqn.training.build import make_trainer
+from dqn.training.config import Config
 from game.arena import Step
-from game.dice import Stream
+from game.rng import Stream
 from preprocess.bits import Shades
 
 Counts = Iterator[tuple[int, int]]  # pipes and crashes, in each block of greedy play
@@ -40,7 +41,7 @@ class Ours:
 
     def play(self, network: nn.Module) -> Counts:
         arena = self.config.make_arena(128, self.config.seed, Stream.TEST_GAMES)
-        environment = self.config.make_environment(arena).to(self.trainer.hardware.device)
+        environment = self.config.make_environment(arena).to(self.trainer.played.device)
         while True:
             steps = [
                 environment.step(network(environment.stacks).argmax(dim=1))
@@ -153,9 +154,9 @@ class Layers(nn.Module):
         super().__init__()
         network = config.make_network()
         network.initialise(config.seed)
-        network.features.unpack = Shades(config.network.lit_value, precision)
+        self.unpack = Shades(config.network.lit_value, precision)
         self.features, self.hidden, self.norm = network.features, network.hidden, network.norm
         self.features_dim = config.network.hidden_units
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.norm(self.hidden(self.features(states)).float()).relu()
+        return self.norm(self.hidden(self.features(self.unpack(states))).float()).relu()

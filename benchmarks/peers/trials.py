@@ -10,9 +10,9 @@ from scipy.special import gammaincinv
 from torch import nn
 
 from benchmarks.peers.sides import Ours, Peer
-from dqn import devices
-from dqn.config import Config
-from dqn.evaluation.flappy import skill_of
+from dqn.games.flappy.evaluation import skill_of
+from dqn.system import devices
+from dqn.training.config import Config
 
 GOALS = 100, 1_000  # pipes per crash
 SNAPSHOTS = 12  # over a run's budget
@@ -85,9 +85,10 @@ def floor_updates_per_second(config: Config) -> float:
         started = time.perf_counter()
         float((matrix @ matrix)[0, 0])
         best = min(best, time.perf_counter() - started)
+    layers = (m for m in config.make_network().modules() if isinstance(m, nn.Conv2d | nn.Linear))
     first, *rest = (
         layer.weight.numel() * places
-        for layer, places in zip(config.make_network().layers(), (400, 25, 25, 1, 1), strict=True)
+        for layer, places in zip(layers, (400, 25, 25, 1, 1), strict=True)
     )
     forward, backward = first + sum(rest), first + 2 * sum(rest)  # pixels need no gradient
     work = forward * config.frames_per_update + (2 * forward + backward) * config.batch_size

@@ -1,13 +1,13 @@
 """The command line. Each command is a module with a `main`, imported only when it is called."""
 
-import gc
-import importlib
 import io
 import logging
 import os
 import sys
 
 from dqn.commands.flags import Parser
+from dqn.system import shell, user_code
+from dqn.system.siblings import load
 from game.errors import Failed, InputError, Stopped
 
 COMMANDS = {
@@ -15,7 +15,7 @@ COMMANDS = {
     "play": "watch or record an agent, or play yourself",
     "evaluate": "measure an agent's skill",
     "solve": "solve a maze by search, a Q-table or a DQN",
-    "sweep": "train variants times seeds, here or on Slurm",
+    "sweep": "train every variant with every seed, here or on Slurm",
     "report": "draw a run's figures, or compare runs",
     "prove": "show that an agent never crashes, or where it does",
     "export": "write an agent as an ONNX file",
@@ -24,7 +24,6 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    gc.set_threshold(500_000)  # or much of start-up goes to sweeping torch's objects for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack some letters of a path
         sys.stdout.reconfigure(errors="backslashreplace")
     os.environ["MPLBACKEND"] = "agg"  # a notebook's own may not be installed here
@@ -35,10 +34,13 @@ def main(arguments: list[str] | None = None) -> int:
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         choices.add_parser(name, help=summary)
+    outside = shell.in_command.set(True)
     try:
         name = parser.parse_args(arguments[:1] or ["--help"]).command
         parser = Parser(f"flappy-dqn {name}", description=COMMANDS[name].capitalize() + ".")
-        code = importlib.import_module(f"dqn.commands.{name}").main(parser, arguments[1:])
+        command = load(f"dqn.commands.{name}")
+        user_code.import_all(parser.add_imports(arguments[1:]))  # first, since parts bring flags
+        return command.main(parser, arguments[1:]) or 0
     except InputError as error:
         return _fail(f"error: {error}", 2)
     except OSError as error:
@@ -50,9 +52,8 @@ def main(arguments: list[str] | None = None) -> int:
         return _fail(str(stop), stop.exit_code)
     except KeyboardInterrupt:
         return _fail("Interrupted.", 130)
-    if "triton" not in sys.modules:  # which prints leak reports unless it is swept
-        gc.freeze()  # spares a short command the second that the last sweeps take at exit
-    return code or 0
+    finally:
+        shell.in_command.reset(outside)
 
 
 def _fail(message: str, exit_code: int) -> int:

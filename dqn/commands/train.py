@@ -2,50 +2,53 @@
 
 from pathlib import Path
 
-from dqn import configure, run
-from dqn.commands.flags import Parser
-from dqn.config import Config
-from dqn.shell import command, tensorboard_command
-from dqn.storage import config_file
-from dqn.storage.run_folder import read_test
+from dqn.api.train import planned, train
+from dqn.commands.flags import Parser, peek, wants_help
+from dqn.commands.rules import add_rules
+from dqn.system.shell import command, tensorboard_command
+from dqn.task import registry
+from dqn.training import config_file, configure
+from dqn.training.config import Config
+from dqn.training.run_folder import read_test
 
 
 def main(parser: Parser, arguments: list[str]) -> None:
-    parser.add_argument("--config", type=Path, metavar="FILE.toml", help="Settings; flags win.")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="By default, a new one in runs/.")
-    parser.add_argument("--resume", type=Path, metavar="DIR", help="Carry this run on.")
-    parser.add_argument("--init-from", type=Path, metavar="AGENT", help="Start from its weights.")
-    parser.add_argument("--dry-run", action="store_true", help="Print the settings, and stop.")
-    parser.add_settings(Config)
-    options, flags = parser.read_despite_help(arguments)
-    layers = [configure.read_config(options.config), flags] if options.config else [flags]
-    if options.resume and (options.out or options.init_from):
-        parser.error("--resume carries a run on in its own folder; drop --out and --init-from")
-
-    if not options.resume:
-        record, agent = run.new_run(*layers, init_from=options.init_from)
-    elif options.help or options.dry_run:
-        record = run.resumed_run(options.resume, *layers)
-    if options.help:
-        parser.defaults = record.config.flat()
+    for file in peek(arguments, "--config")[-1:]:  # its parts bring flags too
+        configure.import_named(configure.read_config(Path(file)))
+    _add_flags(parser)
+    given = parser.read([word for word in arguments if not wants_help([word])])
+    if wants_help(arguments):
+        given.pop("dry_run")
+        config = planned(**given).config
+        parser.defaults |= config.flat()
         parser.epilog = (
-            f"A [value] is the one that this command would use, with the preset "
-            f"{record.config.preset}. The presets are {', '.join(configure.preset_names())}."
+            f"A [value] is the one that this command would use, with the preset {config.preset}. "
+            f"The presets are {', '.join(configure.preset_names())}."
         )
         parser.print_help()
-        return
-    if options.dry_run:
-        print(config_file.text_of(record), end="")
-        return
-
-    if options.resume:
-        loop = run.resume(options.resume, *layers)
+    elif given.pop("dry_run"):
+        print(config_file.text_of(planned(**given)), end="")
     else:
-        loop = run.start(record, options.out, agent)
-    folder, test = loop.folder, read_test(loop.folder)
-    assert test
-    skill = test.summary
-    print(f"Finished at frame {loop.trainer.frames:,}. The best agent, on new games: {skill}")
-    print(f"Watch it:   {command('play', folder)}")
-    print(f"Its curves: {tensorboard_command(folder)}")
-    print(f"Its report: {command('report', folder)}")
+        run = train(**given)
+        test = read_test(run.folder)
+        assert test
+        print(f"Finished at frame {run.frames:,}. The best agent, on new games: {test.summary}")
+        print(f"Watch it:   {command('play', run.folder)}")
+        print(f"Its curves: {tensorboard_command(run.folder)}")
+        print(f"Its report: {command('report', run.folder)}")
+
+
+def _add_flags(parser: Parser) -> None:
+    parser.add_argument("--config", metavar="FILE.toml", help="Read settings; flags override them.")
+    parser.add_argument("--out", metavar="DIR", help="The run's folder; by default, new in runs/.")
+    parser.add_argument("--resume", metavar="DIR", help="Carry on the run in this folder.")
+    parser.add_argument("--init-from", metavar="AGENT", help="Start from its weights and rules.")
+    parser.add_switch("--dry-run", "Print the settings that would be used, and stop.")
+    parser.add_settings(Config, skip={"imports"})
+    for section in "pipeline", "network":
+        parser.add_settings(type(Config.model_fields[section].default), section)
+    add_rules(parser)
+    for spec in registry.games().values():
+        parser.add_settings(spec.training_settings)
+    for part in registry.of_kind(*registry.KINDS):
+        parser.add_settings(part.settings)

@@ -7,10 +7,10 @@ from pydantic import Field
 from torch import Tensor
 
 from game.arena import Arena
-from game.dice import Dice, Stream
 from game.errors import InputError
 from game.flappy.rules import Flappy, FlappyState
 from game.flappy.settings import Height
+from game.rng import Rng, Stream
 from game.settings import Settings, Whole
 
 
@@ -21,11 +21,13 @@ class Course(Settings):
     """Pairs of a move's number and its action, where rounding could have chosen either."""
 
 
-class LoadedDice(Dice):
-    """Dice for an arena of one game, which roll a course's gaps in every episode."""
+class CourseRng(Rng):
+    """Rng for an arena of one game, which roll a course's gaps in every episode."""
 
     def __init__(self, course: Course, arena: Arena[FlappyState]) -> None:
         super().__init__(0, Stream.TEST_GAMES)
+        if not isinstance(getattr(arena, "game", None), Flappy):
+            raise InputError("a course is for the game flappy")
         assert isinstance(arena.game, Flappy)
         self.choices = arena.game.settings.gap_choices
         for top in sorted({*course.gap_tops} - {*self.choices}):
@@ -33,7 +35,7 @@ class LoadedDice(Dice):
         self.course, self.ended, self.pipe_x = course, arena.ended, arena.state.pipe_x
         self.used, self.expected_x, self.speed = 0, 0, arena.game.settings.pipe_speed
 
-    def roll(self, *shape: int) -> Tensor:
+    def integers(self, *shape: int) -> Tensor:
         """A start takes a draw for each pipe. Later, only the first counts, if a pipe is added."""
         pipes, tops = shape[-1], self.course.gap_tops
         if self.ended:

@@ -7,7 +7,7 @@ import numpy as np
 
 import assets
 from game.errors import InputError
-from game.maze import text_file
+from game.maze import picture_file, text_file
 from game.maze.grid import (
     FLOOR,
     MOST_TILES_A_SIDE,
@@ -52,8 +52,6 @@ def load(
         elif symbols:
             raise InputError("a picture has no symbols, so it takes no legend")
         else:
-            from game.maze import picture_file  # its libraries are slow to load
-
             tiles, remarks = picture_file.read(path, find_ends=not (start and goal))
             readings = [tiles]
         if max(readings[0].shape) > MOST_TILES_A_SIDE:

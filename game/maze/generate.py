@@ -52,20 +52,20 @@ class Recipe(NamedTuple):
 
 def generate(recipe: Recipe, seed: int) -> Maze:
     """A maze from the top left corner to the bottom right."""
-    chance = random.Random(seed)
-    tiles = _layout(recipe, chance)
+    rng = random.Random(seed)
+    tiles = _layout(recipe, rng)
     tiles[-2, -2] = TREASURE
-    return _with_traps(Maze(tiles, (1, 1)), recipe.traps, chance)
+    return _with_traps(Maze(tiles, (1, 1)), recipe.traps, rng)
 
 
-def generate_in_split(recipe: Recipe, split: str, chance: random.Random) -> Maze:
+def generate_in_split(recipe: Recipe, split: str, rng: random.Random) -> Maze:
     """A maze with a random start and treasure, whose walls no other split can ever have."""
     for _ in range(1_000):
-        tiles = _layout(recipe, chance)
+        tiles = _layout(recipe, rng)
         if split_of(tiles) == split:
-            start, treasure = chance.sample(places(tiles == FLOOR), 2)
+            start, treasure = rng.sample(places(tiles == FLOOR), 2)
             tiles[treasure] = TREASURE
-            return _with_traps(Maze(tiles, start), recipe.traps, chance)
+            return _with_traps(Maze(tiles, start), recipe.traps, rng)
     raise InputError("these mazes have too few layouts to hold some out; make them larger")
 
 
@@ -73,7 +73,7 @@ def split_of(tiles: Grid) -> str:
     return SPLITS[hashlib.sha256((tiles == WALL).tobytes()).digest()[0] % len(SPLITS)]
 
 
-def _layout(recipe: Recipe, chance: random.Random) -> Grid:
+def _layout(recipe: Recipe, rng: random.Random) -> Grid:
     """Grows a tree of corridors, one wall at a time, then opens walls to make loops.
 
     Taking the newest wall is depth-first backtracking, and taking any wall is Prim's method.
@@ -81,17 +81,17 @@ def _layout(recipe: Recipe, chance: random.Random) -> Grid:
     height, width = recipe.shape
     tiles = bytearray([WALL]) * (height * width)
     unvisited = {row * width + c for row in range(1, height, 2) for c in range(1, width, 2)}
-    first = chance.randrange(1, height, 2) * width + chance.randrange(1, width, 2)
+    first = rng.randrange(1, height, 2) * width + rng.randrange(1, width, 2)
     frontier = [(first, first)]  # a wall, and the cell behind it
     while frontier:
-        index = chance.randrange(len(frontier)) if recipe.method == "prim" else -1
+        index = rng.randrange(len(frontier)) if recipe.method == "prim" else -1
         frontier[index], frontier[-1] = frontier[-1], frontier[index]
         wall, cell = frontier.pop()
         if cell in unvisited:
             unvisited.remove(cell)
             tiles[wall] = tiles[cell] = FLOOR
             steps = [step for step in (-width, width, -1, 1) if cell + 2 * step in unvisited]
-            chance.shuffle(steps)
+            rng.shuffle(steps)
             frontier += [(cell + step, cell + 2 * step) for step in steps]
 
     grid = np.frombuffer(tiles, np.uint8).reshape(height, width)
@@ -100,17 +100,17 @@ def _layout(recipe: Recipe, chance: random.Random) -> Grid:
         walls = places(between_cells & (grid == WALL) & ~border(grid.shape))
         if recipe.loops > len(walls):
             raise InputError(f"a maze of this size has room for at most {len(walls):,} loops")
-        for place in chance.sample(walls, recipe.loops):
+        for place in rng.sample(walls, recipe.loops):
             grid[place] = FLOOR
     return grid
 
 
-def _with_traps(maze: Maze, count: int, chance: random.Random) -> Maze:
+def _with_traps(maze: Maze, count: int, rng: random.Random) -> Maze:
     """Keeps one way to the treasure clear: a depth-first one, so traps may block the shortest."""
     if count:
         free = maze.tiles == FLOOR
         free[tuple(np.transpose(search(maze, "dfs").path))] = False
         spots = places(free)
-        for place in chance.sample(spots, min(count, len(spots))):
+        for place in rng.sample(spots, min(count, len(spots))):
             maze.tiles[place] = TRAP
     return maze

@@ -5,8 +5,8 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import scipy  # which loads its slow parts only when they are used
 from PIL import Image
-from scipy import ndimage
 
 from game.errors import InputError
 from game.maze.grid import FLOOR, START, TREASURE, WALL, Grid, border, places
@@ -34,7 +34,7 @@ def read(path: Path, find_ends: bool) -> tuple[Grid, list[str]]:
         raise InputError(f"the pixel at x={x}, y={y} is neither black nor white")
     remarks = []
     if wall.any() and not wall[border(wall.shape)].any() and find_ends:
-        wall = wall[ndimage.find_objects(wall.view(np.uint8))[0]]
+        wall = wall[scipy.ndimage.find_objects(wall.view(np.uint8))[0]]
         remarks.append("the white margin is left out")
     edges = (np.flatnonzero(np.diff(wall, axis=axis).any(axis=1 - axis)) + 1 for axis in (0, 1))
     if (scale := math.gcd(*wall.shape, *np.concatenate(list(edges)))) > 1 and wall.any():
@@ -42,7 +42,7 @@ def read(path: Path, find_ends: bool) -> tuple[Grid, list[str]]:
         remarks.append(f"a tile is {scale} pixels")
 
     tiles = np.where(wall, WALL, FLOOR).astype(np.uint8)
-    gaps, count = ndimage.label(~wall & border(wall.shape))
+    gaps, count = scipy.ndimage.label(~wall & border(wall.shape))
     if count == 2:
         tiles[gaps == 2] = TREASURE
         entrance = places(gaps == 1)

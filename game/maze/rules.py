@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from game.contract import Game, Outcome
-from game.dice import Stream
 from game.maze.art import maze_sheets
 from game.maze.generate import generate_in_split
 from game.maze.grid import FLOOR, MOVES, TRAP, TREASURE, WALL, Maze, border
 from game.maze.settings import REWARDS, VIEW_PIXELS, MazeSettings
+from game.rng import Stream
 from game.scene import Scene, Sprites, Tiles
 
 ZOOM = 5  # screen pixels for each pixel that an agent keeps
@@ -132,8 +132,8 @@ class MazeGame(Game[MazeState]):
 
     def _fill(self, slots: list[int]) -> None:
         if self.settings.endless and (recipe := self.settings.recipe):
-            chance = random.Random(f"{self.seed} {self.split} {int(self.restocks)}")
-            mazes = [generate_in_split(recipe, self.split, chance) for _ in slots]
+            rng = random.Random(f"{self.seed} {self.split} {int(self.restocks)}")
+            mazes = [generate_in_split(recipe, self.split, rng) for _ in slots]
         else:
             mazes = [Maze.from_rows(self.settings.layout)]
         tiles = np.stack([maze.tiles for maze in mazes])

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from dqn.task import Task
-from game.dice import Stream
+from dqn.task.task import Task
 from game.draw import Painter
+from game.rng import Stream
 from preprocess.fast import FastFrames
 from preprocess.pipeline import PygameFrames
 from tests.helpers import same, snapshot
@@ -56,7 +56,7 @@ def test_the_seed_decides_the_games_and_each_has_its_own_luck(task):
 
 def test_step_changes_nothing_and_keeps_to_integers(task):
     arena = task.make_arena(4, 0, Stream.TRAINING_GAMES)
-    draws = arena.dice.roll(4, arena.game.draw_count)
+    draws = arena.rng.integers(4, arena.game.draw_count)
     before = snapshot(arena)
     state, outcome = arena.game.step(arena.state, torch.ones(4, dtype=torch.int64), draws)
     assert same(before, arena.state_dict())

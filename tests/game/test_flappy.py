@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import assets
-from dqn.task import Task
-from game.dice import Stream
+from dqn.task.task import Task
 from game.flappy.rules import Flappy
 from game.flappy.settings import FlappySettings
+from game.rng import Stream
 from tests.helpers import steer
 
 
@@ -52,13 +52,15 @@ class PlainFlappy:
 )
 def test_batched_rules_equal_a_plain_game(level, gap, tops, device):
     arena = Task(flappy={"level": level}).make_arena(24, 1, Stream.TEST_GAMES).to(device)
-    twin_dice = Task().make_arena(24, 1, Stream.TEST_GAMES).dice
+    twin_dice = Task().make_arena(24, 1, Stream.TEST_GAMES).rng
     generator, games, rewards = torch.Generator().manual_seed(0), [None] * 24, []
     for _ in range(800):
         action = steer(arena, generator, blunders=torch.linspace(0, 0.3, 24) ** 2)
         step = arena.step(action)
         seen = zip(*(t.tolist() for t in (action, *step[:3], *arena.state[:4])), strict=True)
-        for i, (draws, row) in enumerate(zip(twin_dice.roll(24, 3).tolist(), seen, strict=True)):
+        for i, (draws, row) in enumerate(
+            zip(twin_dice.integers(24, 3).tolist(), seen, strict=True)
+        ):
             flap, reward, point, terminal, y, speed, pipe_x, gap_tops = row
             if games[i] is None:
                 games[i], expected = PlainFlappy(gap, tops, draws), 0
@@ -126,9 +128,9 @@ def plain_nearness(state, game, bird, margin):
 @pytest.mark.parametrize("margin", [1, 14])
 def test_coming_nearer_to_a_pipe_costs_in_training_only(margin):
     task = Task(flappy={"practice_margin": margin, "practice_variety": True})
-    game, chance = task.make_arena(1, 0, Stream.TRAINING_GAMES).game, np.random.default_rng(margin)
+    game, rng = task.make_arena(1, 0, Stream.TRAINING_GAMES).game, np.random.default_rng(margin)
     y, speed, x, action = (
-        torch.from_numpy(chance.integers(*span, 600))
+        torch.from_numpy(rng.integers(*span, 600))
         for span in ((90, 190), (-9, 11), (0, 100), (0, 2))
     )
     draws = torch.zeros(600, 3, dtype=torch.int64)

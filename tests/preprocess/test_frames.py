@@ -5,9 +5,9 @@ import torch
 from PIL import Image
 
 import assets
-from dqn.task import Task
-from game.dice import Stream
+from dqn.task.task import Task
 from game.errors import InputError
+from game.rng import Stream
 from game.scene import Scene, Sprites, Tiles, load_sheet
 from preprocess.bits import Unpack, images_of, pack, unpack
 from preprocess.fast import FastFrames
@@ -34,22 +34,22 @@ def test_fast_frames_equal_pygame_and_opencv(level, device, request):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_any_scene_is_the_same_on_both_paths(seed):
-    chance = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
 
     def whole(low, high, *shape):
-        return torch.from_numpy(chance.integers(low, high, shape))
+        return torch.from_numpy(rng.integers(low, high, shape))
 
     def sheet(height, width):
-        pixels = chance.integers(9, 256, (3, height, width, 4), np.uint8)
-        pixels[..., 3] = 255 * chance.integers(0, 2, (3, height, width))
+        pixels = rng.integers(9, 256, (3, height, width, 4), np.uint8)
+        pixels[..., 3] = 255 * rng.integers(0, 2, (3, height, width))
         return pixels
 
-    tile = chance.integers(4, 60)
-    sheets = {"blot": sheet(*chance.integers(1, 120, 2)), "tile": sheet(tile, tile)}
+    tile = rng.integers(4, 60)
+    sheets = {"blot": sheet(*rng.integers(1, 120, 2)), "tile": sheet(tile, tile)}
     sprites = Sprites("blot", whole(0, 3, 6, 5), whole(-150, 450, 6, 5), whole(-150, 450, 6, 5))
     maps = whole(0, 3, 2, 7, 9).byte()
     tiles = Tiles("tile", maps, whole(0, 2, 6), whole(-200, 200, 6), whole(-200, 200, 6))
-    fast, slow = both_paths(tuple(chance.integers(50, 400, 2).tolist()), sheets)
+    fast, slow = both_paths(tuple(rng.integers(50, 400, 2).tolist()), sheets)
     for scene in Scene((sprites,)), Scene((sprites,), tiles):
         assert torch.equal(fast(scene), slow(scene))
 

@@ -131,12 +131,12 @@ def test_the_samples_load(path):
 
 
 def test_damaged_files_give_a_maze_or_our_own_error():
-    chance, loaded = random.Random(0), 0
+    rng, loaded = random.Random(0), 0
     texts = [text.encode() if isinstance(text, str) else text for text in SAME_MAZE.values()]
     pictures = [png(["#.###", "#...#", "###.#"], 3)] * 5
     for original in (texts + pictures) * 60:
         with contextlib.suppress(InputError):
             name = "maze.png" if original in pictures else "maze.txt"
-            assert load(damaged(original, chance), name)[1].solved
+            assert load(damaged(original, rng), name)[1].solved
             loaded += 1
     assert 50 < loaded < 1_500

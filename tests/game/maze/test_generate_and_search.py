@@ -47,8 +47,8 @@ def test_backtracking_makes_long_corridors_and_prim_many_dead_ends():
 
 def test_no_layout_is_in_two_splits():
     def layouts(split):
-        chance = random.Random(0)
-        mazes = (generate_in_split(Recipe("dfs", 3, 3), split, chance) for _ in range(300))
+        rng = random.Random(0)
+        mazes = (generate_in_split(Recipe("dfs", 3, 3), split, rng) for _ in range(300))
         return {(maze.tiles == WALL).tobytes() for maze in mazes}
 
     splits = [layouts(split) for split in ("training", "selection", "test")]
@@ -64,8 +64,8 @@ def test_a_bad_size_is_refused(name):
 @pytest.mark.parametrize("method", METHODS)
 def test_search_agrees_with_a_flood_on_random_rooms(method):
     for seed in range(150):
-        chance = np.random.default_rng(seed)
-        tiles = chance.choice(4, chance.integers(1, 14, 2), p=[0.7, 0.22, 0.05, 0.03])
+        rng = np.random.default_rng(seed)
+        tiles = rng.choice(4, rng.integers(1, 14, 2), p=[0.7, 0.22, 0.05, 0.03])
         tiles[0, 0] = FLOOR
         maze = Maze(tiles.astype(np.uint8), (0, 0))
         route, fewest = search(maze, method), flood_moves(maze)

@@ -3,9 +3,9 @@ import itertools
 import pytest
 import torch
 
-from dqn.task import Task
-from game.dice import Stream
+from dqn.task.task import Task
 from game.maze.generate import split_of
+from game.rng import Stream
 from preprocess.bits import unpack
 
 UP, DOWN, LEFT, RIGHT = range(4)

@@ -1,0 +1,1 @@
+"""The algorithm. docs/algorithm.md walks through it; start with trainer.py."""

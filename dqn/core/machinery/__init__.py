@@ -1,0 +1,1 @@
+"""What makes the algorithm fast and its state exact. A first reading can skip it."""

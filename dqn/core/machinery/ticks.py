@@ -1,0 +1,70 @@
+"""Counts frames, decides how many updates are due, and runs a tick as a graph where it can."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import nn
+
+from dqn.core.machinery.capture import captured
+from game.rng import drawing_ahead
+
+
+class Ticks(nn.Module):
+    """The base of `Trainer`, which has the parts that are named here."""
+
+    settings: Any
+    environment: Any
+    replay: Any
+    schedules: Any
+    act: Callable[[], None]
+    step: Callable[[], None]
+    learn: Callable[[], None]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.played = nn.Buffer(torch.zeros((), dtype=torch.int64))  # frames
+        self.frames = self.replay_rows = 0  # the host's copies; reading a GPU's would make it wait
+        self.capturable = True  # whether every part can run as a graph
+        self.work = functools.cache(self._work_of_a_tick)
+        self.register_load_state_dict_post_hook(Ticks._read_counters)
+
+    def tick(self) -> None:
+        """One step of every game, and then the updates that have become due."""
+        games, period = self.settings.games, self.settings.frames_per_update
+        needed = warmup_rows(self.settings, self.replay.fewest_rows(self.replay.n_step))
+        updates = (self.frames % period + games) // period if self.replay_rows >= needed else 0
+        self.schedules.set(self.frames, self.frames + games)
+        self.work(updates)()
+        self.frames += games
+        self.replay_rows += 1
+
+    def reached(self, every_frames: int) -> bool:
+        """Whether the last tick reached a multiple of `every_frames`."""
+        return self.frames % every_frames < self.settings.games
+
+    def _read_counters(self, *_: object) -> None:
+        self.frames, self.replay_rows = int(self.played), int(self.replay.added)
+
+    def _work_of_a_tick(self, updates: int) -> Callable[[], None]:
+        act, learn = self.act, self.learn
+
+        def work() -> None:
+            act()
+            self.step()
+            self.played.add_(self.settings.games)
+            for _ in range(updates):
+                learn()
+
+        if not self.capturable:
+            return work
+        if not self.environment.needs_host:
+            return captured(drawing_ahead(work, self), self.played.device)
+        act, learn = (captured(each, self.played.device) for each in (act, learn))  # the host steps
+        return work
+
+
+def warmup_rows(settings: Any, fewest_rows: int) -> int:
+    return max(math.ceil(settings.warmup_frames / settings.games), fewest_rows)

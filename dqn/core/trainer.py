@@ -1,0 +1,85 @@
+"""The tick: act, step, learn."""
+
+import torch
+from pydantic import Field
+from torch import nn
+
+from dqn.core.learner import Learner
+from dqn.core.machinery.environment import Environment
+from dqn.core.machinery.meters import Meters
+from dqn.core.machinery.ticks import Ticks
+from dqn.core.replay import Replay
+from dqn.core.sampling import UniformSampling
+from dqn.core.schedules import Schedules
+from game.settings import Frames, Settings, Whole
+
+
+class TrainerSettings(Settings):
+    """Playing and updating."""
+
+    games: Whole = Field(32, ge=1, le=65_536, frozen=True)
+    """How many games are played side by side (n_envs)."""
+    frames_per_update: Whole = Field(32, ge=1, le=65_536, frozen=True)
+    """Frames played, over all games, for each update of the network."""
+    batch_size: Whole = Field(64, ge=1, le=65_536)
+    """Transitions in one update."""
+    warmup_frames: Frames = 3_200
+    """Frames put into replay before the first update."""
+
+
+class Trainer(Ticks):
+    """Holds the whole state of training, so `state_dict` is all that a resume needs.
+
+    `tick()` calls act and step once, and learn as often as is due. These change tensors in place
+    and never read a value, so the same code runs eagerly on a CPU and as a graph on a GPU.
+    """
+
+    def __init__(
+        self,
+        settings: TrainerSettings,
+        environment: Environment,
+        replay: Replay,
+        learner: Learner,
+        sampling: UniformSampling,
+        exploration: nn.Module,
+        reward: nn.Module,
+        start_rules: nn.ModuleDict,
+        schedules: Schedules,
+        meters: Meters,
+    ) -> None:
+        super().__init__()
+        self.settings, self.environment, self.replay = settings, environment, replay
+        self.learner, self.sampling, self.exploration = learner, sampling, exploration
+        self.reward, self.start_rules, self.schedules = reward, start_rules, schedules
+        self.meters = meters
+        self.action = nn.Buffer(torch.zeros(settings.games, dtype=torch.int64), persistent=False)
+        self.greedy_action = nn.Buffer(torch.zeros_like(self.action), persistent=False)
+        self.max_q = nn.Buffer(torch.zeros(settings.games), persistent=False)
+
+    @torch.no_grad()
+    def act(self) -> None:
+        q = self.learner.online(self.environment.stacks)
+        torch.max(q, dim=1, out=(self.max_q, self.greedy_action))
+        self.action.copy_(self.exploration(q, self.schedules.epsilon))
+        for rule in self.start_rules.values():
+            rule.adjust_actions(self.action)  # type: ignore[operator]
+        self.sampling.watch(self.replay, q, self.action, self.max_q)
+
+    @torch.no_grad()
+    def step(self) -> None:
+        step = self.environment.step(self.action)
+        for rule in self.start_rules.values():
+            rule(self.environment, step)
+        step = step._replace(reward=self.reward(step, self.action))
+        priority = self.sampling.first_priority()
+        self.replay.add(self.action, step, self.environment.frames, priority, self.greedy_action)
+        self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
+
+    def learn(self) -> None:
+        slots, importance = self.sampling.sample(self.replay, self.settings.batch_size)
+        batch = self.replay.transitions(slots.row, slots.column)
+        td_errors, losses = self.learner.td_errors_and_losses(batch)
+        self.sampling.update_priorities(self.replay, slots, td_errors)
+        loss = (losses if importance is None else importance * losses).mean()
+        self.learner.update(loss, self.schedules.learning_rate)
+        self.meters.add_update(loss.detach())

@@ -1,0 +1,1 @@
+"""One folder for each game. Its spec.py says all that the rest needs to know."""

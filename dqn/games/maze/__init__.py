@@ -1,0 +1,1 @@
+"""Mazes: the share solved, tables, and `solve`."""

@@ -1,1 +1,0 @@
-"""Proves that an agent never crashes, or finds the pipes on which it does."""

@@ -1,1 +1,0 @@
-"""The ways to solve one maze, side by side. Search itself is in `game.maze.search`."""

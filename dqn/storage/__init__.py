@@ -1,1 +1,0 @@
-"""Everything that is written to disk. docs/formats.md describes the files."""

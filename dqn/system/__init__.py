@@ -1,0 +1,1 @@
+"""Devices, the console, signals and files. Nothing here knows of learning."""

@@ -1,0 +1,1 @@
+"""What is played and how it is seen: the game interface, the registry and the agent."""

@@ -1,0 +1,127 @@
+"""A trained agent, and its file."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+import assets
+from dqn.core.machinery.environment import Environment
+from dqn.core.network import QNetwork
+from dqn.system import tensor_file, version
+from dqn.system.devices import Hardware
+from dqn.task.task import Task
+from game.draw import RGB
+from game.errors import InputError
+from preprocess.bits import ROW_BYTES, SIZE, STACK_FRAMES, pack
+from preprocess.stack import push
+
+SHIPPED = assets.FOLDER.parent / "checkpoints"
+BEST_FILE, FINAL_FILE = "best.safetensors", "final.safetensors"
+STATE_FILE = "state.safetensors"
+Policy = Callable[[Environment], Tensor]  # the value of each action, [N, actions]
+
+
+class Agent:
+    """Plays greedily from raw frames, in float32 on the CPU."""
+
+    def __init__(self, task: Task, network: QNetwork) -> None:
+        self.task, self.network = task, network.requires_grad_(False)
+        self.screen = task.screen
+        row = SIZE if task.pipeline.grey else ROW_BYTES
+        self.stack = torch.zeros(1, STACK_FRAMES, SIZE, row, dtype=torch.uint8)
+        self.first = torch.ones(1, dtype=torch.bool)
+
+    def network_on(self, hardware: Hardware) -> QNetwork:
+        """A copy of the network, for work in large batches."""
+        return copy_of(self.network, self.task, hardware)
+
+    def q_values(self, states: ArrayLike) -> NDArray[np.float32]:
+        """[N, actions], for uint8 states [N, 4, 80, 80] as `PipelineWrapper` makes them."""
+        states, shape = np.asarray(states), self.task.input_shape
+        if self.task.observation != "pixels":
+            raise InputError(f"this agent sees {self.task.observation}, and not such states")
+        if states.shape[1:] != shape or states.dtype != np.uint8:
+            raise InputError(
+                f"q_values takes uint8 states of shape {('N', *shape)}, "
+                f"not {states.dtype} of shape {states.shape}"
+            )
+        stacks = torch.tensor(states if self.task.pipeline.grey else pack(states))
+        return torch.cat([self.network(batch) for batch in stacks.split(1_024)]).numpy()
+
+    def reset(self) -> None:
+        """Forgets the last frames. Call it when a new game starts."""
+        self.first.fill_(True)
+
+    def act(self, rgb: RGB) -> int:
+        """The action for the game's next raw frame, a height x width x 3 uint8 array."""
+        if self.task.observation != "pixels":
+            raise InputError(
+                f"this agent sees {self.task.observation}, so act cannot give it frames"
+            )
+        rgb = np.asarray(rgb)
+        width, height = self.screen
+        if rgb.shape != (height, width, 3) or rgb.dtype != np.uint8:
+            raise InputError(
+                f"act takes a uint8 frame of shape {(height, width, 3)} (height, width, RGB), "
+                f"not {rgb.dtype} of shape {rgb.shape}"
+            )
+        push(self.stack, self.task.pipeline.frame(rgb)[None], self.first)
+        self.first.fill_(False)
+        return int(self.network(self.stack).argmax())
+
+
+def network_policy(network: QNetwork) -> Policy:
+    return lambda environment: network(environment.stacks)
+
+
+def copy_of(network: QNetwork, task: Task, hardware: Hardware) -> QNetwork:
+    copy = task.make_network(hardware.precision).to(hardware.device).requires_grad_(False)
+    copy.load_state_dict(network.state_dict())
+    return copy
+
+
+def save_agent(
+    path: Path, task: Task, network: QNetwork, trained_frames: int, seed: int | None = None
+) -> None:
+    header = {"task": task.task_values(), "trained_frames": trained_frames, "seed": seed}
+    header["made_by"] = version.described()
+    tensor_file.write(path, "agent", header, network.state_dict())
+
+
+def agent_file(path: Path) -> Path:
+    """A run's folder means its best agent, and a name that nothing here has, a shipped one."""
+    shipped = SHIPPED / f"{path.name}.safetensors"
+    if len(path.parts) == 1 and not path.exists() and shipped.is_file():
+        return shipped
+    return path / BEST_FILE if path.is_dir() else path
+
+
+def has_been_evaluated(folder: Path) -> bool:
+    record = tensor_file.read_header(folder / STATE_FILE, "run state").get("record")
+    return isinstance(record, dict) and record.get("best_floor") is not None
+
+
+def load_agent(path: str | PathLike[str] = SHIPPED / "flappy.safetensors") -> Agent:
+    """Opens an agent's file, a run's best agent or a shipped one. Raises `InputError`."""
+    path = agent_file(Path(path))
+    if not path.exists() and (path.parent / STATE_FILE).exists():
+        if has_been_evaluated(path.parent):
+            raise InputError(f"{path} is missing from its run")
+        raise InputError(f"{path.parent} has no agent before its first evaluation; try again later")
+    header = tensor_file.read_header(path, "agent")
+    try:
+        task = Task.parse(header.get("task")).with_parts()
+        task.spec.require_complete(task)
+    except InputError as error:
+        raise InputError(f"cannot use {path}: {error}") from None
+    network, weights = task.make_network(), tensor_file.read_tensors(path)
+    tensor_file.check_fit(path, weights, network.state_dict())
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise InputError(f"{path} is damaged: some weights are not finite")
+    network.load_state_dict(weights)
+    return Agent(task, network)

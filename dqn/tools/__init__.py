@@ -1,0 +1,1 @@
+"""Tools that work for any game: viewer, report, sweep and adapters."""

@@ -1,0 +1,103 @@
+"""N games as a Gymnasium vector environment, on the fast path."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from torch import Tensor
+
+from dqn.system import devices
+from dqn.task.task import DEFAULT_GAME
+from dqn.tools.adapters.common import draw_seed, state_space, task_of
+from game.display import FRAMES_PER_SECOND
+from game.draw import RGB, Painter
+from game.errors import InputError
+from game.rng import Stream
+from preprocess.bits import images_of
+
+RESTOCK_EVERY_STEPS = 256  # endless mazes are replaced this often
+
+
+class VectorGameEnv(VectorEnv[Any, Any, Any]):
+    """Observations are states, uint8 [N, 4, 80, 80], as `PipelineWrapper` makes them.
+
+    Results are NumPy arrays or, given a `device`, tensors that never leave it. Other keywords are
+    the game's settings.
+    """
+
+    metadata = {  # noqa: RUF012
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+        "render_modes": ["rgb_array"],
+        "render_fps": FRAMES_PER_SECOND,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        game: str = DEFAULT_GAME,
+        device: str | torch.device | None = None,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+        **rules: Any,
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise InputError(f"a vector environment renders as rgb_array, not {render_mode!r}")
+        if num_envs < 1:
+            raise InputError(f"num_envs should be 1 or more, not {num_envs}")
+        self.num_envs, self.render_mode, self.task = num_envs, render_mode, task_of(game, rules)
+        self.as_numpy, self.device = device is None, devices.find_device(str(device or "cpu"))
+        self.arena = self.task.make_arena(num_envs, 0, Stream.TEST_GAMES)
+        self.environment = self.task.make_environment(self.arena).to(self.device)
+        self.time_limit, self.steps = max_episode_steps, 0
+        self.moves = torch.zeros_like(self.arena.score)
+        self.single_observation_space = state_space()
+        self.single_action_space = Discrete(len(self.task.actions))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """`options={"reset_mask": mask}` starts only some games again."""
+        super().reset(seed=seed)
+        mask = (options or {}).get("reset_mask")
+        if mask is None:
+            self.arena.reseed(draw_seed(self.np_random), Stream.TEST_GAMES)
+            mask, self.steps = np.ones(self.num_envs, bool), 0
+        which = torch.as_tensor(mask, device=self.device)
+        self.environment.restart(which)
+        self.moves.mul_(~which)
+        return self._given(images_of(self.environment.stacks)), self._info()
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        action, count = torch.as_tensor(actions, device=self.device), len(self.task.actions)
+        # Reading a GPU's values would make every step wait for it.
+        stray = action.is_cpu and bool(((action < 0) | (action >= count)).any())
+        if stray or action.shape != (self.num_envs,) or action.is_floating_point():
+            raise InputError(f"step takes {self.num_envs} whole numbers from 0 to {count - 1}")
+        with torch.inference_mode():
+            step = self.environment.step(action.long())
+        reward, terminal = step.reward.clone(), step.terminal.clone()  # so that autograd takes them
+        self.steps += 1
+        if self.steps % RESTOCK_EVERY_STEPS == 0:
+            self.arena.restock()
+        if self.time_limit:
+            self.moves.add_(1).mul_(~step.first)
+            self.arena.ended.logical_or_(self.moves >= self.time_limit)
+        results = images_of(self.environment.stacks), reward, terminal, self.arena.ended & ~terminal
+        states, reward, terminal, truncated = map(self._given, results)
+        return states, reward, terminal, truncated, self._info()
+
+    def render(self) -> tuple[RGB, ...]:
+        painter, scene = Painter(self.task.screen, self.arena.game.sheets), self.arena.scene()
+        return tuple(painter.raw_frame(scene, game) for game in range(self.num_envs))
+
+    def _info(self) -> dict[str, Any]:
+        present = torch.ones_like(self.arena.ended)
+        return {"score": self._given(self.arena.score.clone()), "_score": self._given(present)}
+
+    def _given(self, tensor: Tensor) -> Any:
+        return tensor.numpy() if self.as_numpy else tensor

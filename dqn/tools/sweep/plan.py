@@ -1,0 +1,134 @@
+"""The sweep file, and the jobs that it stands for."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from dqn.system import atomic, user_code
+from dqn.system.devices import DeviceSettings
+from dqn.task.task import Layer
+from dqn.training import configure
+from dqn.training.config import Config
+from dqn.training.run_folder import REQUEST_FILE, STATE_FILE, read_test
+from game.errors import InputError
+from game.settings import Seed, Settings, flattened, merged, without
+
+MACHINE_KEYS = "device", "threads"  # these may change while a sweep is under way
+MOST_RUNS = 10_000
+
+
+class Job(NamedTuple):
+    """One run."""
+
+    folder: Path
+    settings: Layer
+    imports: tuple[str, ...] = ()
+    preset: str | None = None  # that of the variant's earlier runs, whatever this machine's is
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder.parent.name}/{self.folder.name}"
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "train.log"
+
+    @property
+    def started(self) -> bool:
+        return (self.folder / STATE_FILE).exists()
+
+    @property
+    def finished(self) -> bool:
+        return self.started and read_test(self.folder) is not None
+
+    def prepare(self) -> None:
+        if not self.started:
+            with atomic.replacing(self.folder / REQUEST_FILE) as draft:
+                draft.write_text(tomli_w.dumps(self.settings), encoding="utf-8")
+
+    def arguments(self, machine: dict[str, str]) -> list[str]:
+        """For `flappy-dqn`. `machine` has device settings, for where the file states none."""
+        folder = self.folder.absolute()
+        start = [f"--out={folder}", f"--config={folder / REQUEST_FILE}"]
+        start += [f"--preset={self.preset}"] if self.preset else []
+        own = {key: self.settings[key] for key in MACHINE_KEYS if key in self.settings}
+        if own.get("device") in ("auto", "cuda"):  # any card will do
+            own["device"] = machine.get("device", own["device"])
+        flags = [f"--{key}={value}" for key, value in (machine | own).items()]
+        flags += [f"--import={module}" for module in self.imports]
+        return ["train", *([f"--resume={folder}"] if self.started else start), *flags]
+
+
+def resolved(settings: Layer, seed: int) -> Config:
+    DeviceSettings.take(dict(settings))  # the device itself may be on another machine
+    return configure.new_config(settings, {"seed": seed, "device": "cpu"}, check_idle=False)
+
+
+def _folder_name(variant: str) -> str:
+    return atomic.portable_name(variant) if atomic.ON_WINDOWS else variant
+
+
+class Sweep(Settings):
+    seeds: tuple[Seed, ...] = Field(min_length=1)
+    imports: tuple[str, ...] = ()
+    """Modules or .py files that register your own parts."""
+    common: dict[str, Any] = Field(default_factory=dict)
+    """Settings for every run, as in a config file."""
+    variants: dict[str, dict[str, Any]] = Field(min_length=1)
+    """Each one's name, and the settings that it lays over the common ones."""
+    slurm: dict[str, str | int] = Field(default_factory=dict)
+    """Options of sbatch, such as partition, gres and time."""
+
+    @model_validator(mode="after")
+    def _gives_each_run_a_folder(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds holds a seed twice")
+        if len(self.seeds) * len(self.variants) > MOST_RUNS:
+            raise ValueError(f"a sweep can have up to {MOST_RUNS:,} runs")
+        taken = {"report", "slurm"}
+        for name in self.variants:
+            if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,59}", name):
+                raise ValueError(
+                    f"the variant {name!r:.70} cannot be a folder's name: "
+                    "use up to 60 characters, no slash and no leading dot"
+                )
+            if (folded := unicodedata.normalize("NFC", _folder_name(name)).casefold()) in taken:
+                raise ValueError(f"the variant {name!r} would share its folder; rename it")
+            taken.add(folded)
+        return self
+
+    def jobs(self, folder: Path) -> list[Job]:
+        """Checks every variant. Seed by seed, so that a sweep cut short can still compare them."""
+        layers = {name: merged(self.common, own) for name, own in self.variants.items()}
+        configs = {}
+        user_code.import_all(self.imports)
+        for name, layer in layers.items():
+            try:
+                if "seed" in layer:
+                    raise InputError("seed is set by the list of seeds")
+                configure.import_named(layer)
+                configs[name] = resolved(layer, self.seeds[0])
+                user_code.require_files(configs[name].imports)
+                configs[name].refuse_idle(self.variants[name])
+            except InputError as error:
+                raise InputError(f"variant {name!r}: {error}") from None
+        # A common setting need not apply to every variant, but must to some.
+        idle = {name: config.idle_settings().keys() for name, config in configs.items()}
+        used = {key for key in flattened(self.common) if any(key not in i for i in idle.values())}
+        for name, config in configs.items():
+            config.refuse_idle(without(self.common, used | flattened(self.variants[name]).keys()))
+            layers[name] = merged(without(self.common, idle[name]), self.variants[name])
+        imports = {
+            name: (*{**user_code.named, **dict.fromkeys(c.imports)},) for name, c in configs.items()
+        }
+        return [
+            Job(
+                folder / _folder_name(name) / f"seed-{seed}", {**layer, "seed": seed}, imports[name]
+            )
+            for seed in self.seeds
+            for name, layer in layers.items()
+        ]

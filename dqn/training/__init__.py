@@ -1,0 +1,1 @@
+"""A run: its config, its parts, the loop and its folder."""

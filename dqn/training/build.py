@@ -1,0 +1,144 @@
+"""Turns a config into a trainer. Only this file asks which parts a config wants."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from dqn.core.learner import Learner
+from dqn.core.losses import centres_over
+from dqn.core.machinery.environment import Environment
+from dqn.core.machinery.meters import Meters
+from dqn.core.machinery.optimisers import TorchOptimiser
+from dqn.core.replay import Replay
+from dqn.core.sampling import PrioritiesFromPlay, PrioritisedSampling, UniformSampling
+from dqn.core.schedules import Schedules
+from dqn.core.start_rules import Rewinds
+from dqn.core.trainer import Trainer
+from dqn.system.devices import Hardware
+from dqn.task.registry import Part
+from dqn.training.config import Config
+from dqn.training.hardware import choose_hardware
+from game.errors import InputError
+from game.rng import Rng, Stream
+
+
+def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
+    arena = config.make_arena(config.games, config.seed, Stream.TRAINING_GAMES)
+    environment = config.make_environment(arena, config.pygame_frames)
+    device, precision = hardware or choose_hardware(config, environment.frames)
+    with device:
+        replay = Replay(config, environment.frames)
+    network = config.make_network(precision, config.seed)
+    network.initialise(config.seed)
+    network.to(device)
+    schedules, meters = Schedules(config, device), Meters(config.actions)
+
+    weights = config.random_action_weights or (1.0,) * len(config.actions)
+    supplies = dict(config) | {  # what a part may ask for
+        "random_action_weights": weights,
+        "random_probabilities": (torch.tensor(weights) / sum(weights)).to(device),
+        "actions": len(config.actions),
+        "epsilon": schedules.epsilon,
+        "centres": network.centres,
+        "arena": arena,
+        "log": meters.log,
+    }
+    parts = {part.kind: part for part in config.parts()}
+    target, loss, exploration, reward = (
+        _module(parts[kind], supplies | {"rng": Rng(config.seed, Stream[kind.upper()])})
+        for kind in ("target", "loss", "exploration", "reward")
+    )
+    optimiser = _optimiser(parts["optimiser"], network, supplies)
+    learner = Learner(config, network, target, loss, optimiser)
+    sampling, start_rules = _sampling(config, replay, schedules), _start_rules(config, environment)
+    trainer = Trainer(
+        config, environment, replay, learner, sampling, exploration, reward, start_rules,
+        schedules, meters,
+    ).to(device)  # fmt: skip
+    trainer.capturable = all(part.capturable for part in config.parts())
+    place_bins(learner, config)
+    return trainer
+
+
+def place_bins(learner: Learner, config: Config) -> None:
+    """Over this run's values, even for loaded weights: that leaves their best action alone."""
+    if not config.network.bins:
+        return
+    bounds = config.value_range or config.spec.value_range(config, config.discount)
+    if not bounds:
+        raise InputError(
+            f"the bins need the range of {config.game}'s values: add --value-range LOW HIGH"
+        )
+    low, high = bounds
+    centres = centres_over(
+        high - (high - low) / (1 - config.gap_increase), high, config.network.bins
+    )
+    for network in learner.online, learner.target, learner.average:
+        network.get_buffer("centres").copy_(centres)
+
+
+def _sampling(config: Config, replay: Replay, schedules: Schedules) -> UniformSampling:
+    rng = Rng(config.seed, Stream.REPLAY)
+    if not config.prioritised:
+        return UniformSampling(rng)
+    beta = schedules.beta if config.importance_start or config.importance_end else None
+    if config.priorities_from_play:
+        return PrioritiesFromPlay(rng, config.priority_exponent, beta, replay)
+    return PrioritisedSampling(rng, config.priority_exponent, beta)
+
+
+def _start_rules(config: Config, environment: Environment) -> nn.ModuleDict:
+    rules: dict[str, nn.Module] = {}
+    if config.rewind_chance:
+        rules["rewinds"] = Rewinds(
+            environment, config.rewind_chance, Rng(config.seed, Stream.REWINDS)
+        )
+    return nn.ModuleDict(rules | config.spec.start_rules(config, environment))
+
+
+def _optimiser(part: Part, network: nn.Module, supplies: dict[str, Any]) -> nn.Module:
+    if not part.origin:
+        return part.make(network)
+    rate = supplies["learning_rate"]
+    return TorchOptimiser(
+        part.make([*network.parameters()], rate, **_keywords(part, supplies)), rate
+    )
+
+
+def _module(part: Part, supplies: dict[str, Any]) -> nn.Module:
+    keywords = _keywords(part, supplies)
+    if not isinstance(part.make, type):
+        return Called(part, part.make, keywords)
+    return Called(part, part.make(**keywords), {}) if part.origin else part.make(**keywords)
+
+
+def _keywords(part: Part, supplies: dict[str, Any]) -> dict[str, Any]:
+    if missing := next((name for name in part.asks_for if name not in supplies), None):
+        raise InputError(
+            f"the {part.kind} {part.name} asks for {missing!r}, which is no setting; "
+            "to make it one, give it a default"
+        )
+    return {name: supplies[name] for name in (*part.asks_for, *part.settings.model_fields)}
+
+
+class Called(nn.Module):
+    """A part with its keywords. A result of the wrong shape would broadcast without an error."""
+
+    def __init__(self, part: Part, function: Any, keywords: dict[str, Any]) -> None:
+        super().__init__()
+        self.label, self.function, self.keywords = (
+            f"the {part.kind} {part.name}",
+            function,
+            keywords,
+        )
+        self.rng = keywords.get("rng")  # so that it is saved
+        self.takes_logits = getattr(function, "takes_logits", False)
+
+    def forward(self, *arguments: Any) -> Tensor:
+        result = self.function(*arguments, **self.keywords)
+        count = len(next(argument for argument in arguments if torch.is_tensor(argument)))
+        if not torch.is_tensor(result) or result.shape != (count,):
+            found = list(result.shape) if torch.is_tensor(result) else type(result).__name__
+            raise InputError(f"{self.label} should return a tensor of shape [{count}], not {found}")
+        return result

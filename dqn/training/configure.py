@@ -1,0 +1,151 @@
+"""Builds a run's config from its layers: defaults, preset, TOML file, flags."""
+
+import functools
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dqn.system import devices, user_code
+from dqn.task import registry
+from dqn.task.task import DEFAULT_GAME, Layer, Task, game_of, laid_over
+from dqn.training.config import NOT_LEARNED, Config
+from game.errors import InputError
+from game.settings import Count, Settings, flattened, merged, without
+from game.text import read_text, read_toml
+
+PRESETS = Path(__file__).parent / "presets"
+SCHEDULES = "epsilon_decay_frames", "rate_decay_frames", "rate_hold_frames", "prove_after_frames"
+OPENINGS = "warmup_frames", "random_frames"  # these shrink to fit a small run
+USUAL_BINS = 32
+RUNS_FILE_NOTE = "This run's settings."
+ONLY_IN_A_RUNS_FILE = {"pygame_frames", "restock_every_frames", "save_every_seconds", "keep_replay"}
+
+
+class _Early(devices.DeviceSettings):
+    """What must be known, and so checked, before the layers can be put together."""
+
+    game: str | None = None
+    imports: tuple[str, ...] = ()
+    preset: str | None = None
+    frames: Count | None = None
+    replay_frames: Count | None = None
+
+    @classmethod
+    def of(cls, layer: Layer) -> "_Early":
+        return cls.take(dict(layer))
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def read_preset(name: str) -> Layer:
+    """A preset that names another is laid over that one."""
+    if name not in preset_names():
+        raise InputError(f"unknown preset {name!r}; choose from {', '.join(preset_names())}")
+    values = read_toml(PRESETS / f"{name}.toml")
+    return merged(read_preset(values["preset"]), values) if "preset" in values else values
+
+
+class Whole(dict[str, Any]):
+    """A layer that we wrote, not the user: it has settings that the run had no use for."""
+
+
+def read_config(path: Path) -> Layer:
+    """A run's own config.toml stands for all settings: those newer than it take their defaults."""
+    values = read_toml(path)
+    if not (values.keys() >= ONLY_IN_A_RUNS_FILE or RUNS_FILE_NOTE in read_text(path, 2**20)):
+        return values
+    defaults = Config().model_dump(mode="json", exclude_none=True, exclude={DEFAULT_GAME})
+    return Whole(merged(without(defaults, NOT_LEARNED), values))
+
+
+def import_named(layer: Layer) -> None:
+    """Imports the code that one of the user's own layers names."""
+    early = _Early.of(layer)
+    user_code.import_all(early.imports)
+    if (name := (early.game or "").partition(":")[0]) in registry.games():
+        user_code.import_all(registry.games()[name].modules_in(early.game or ""))
+
+
+def from_agent(task: Task, source: Path, *layers: Layer) -> Layer:
+    """The lowest layer of a run that starts from an agent: its game, rules and network."""
+    given: Layer = functools.reduce(merged, layers, {})
+    named = read_preset(preset) if (preset := _Early.of(given).preset) else {}
+    task.require_game(game_of(given) or game_of(named) or task.game, source)
+    section = task.spec.section
+    rules = without(task.spec.inherited(task, merged(named, given)), task.spec.practice_keys)
+    return Whole(task.task_values() | {section: merged(rules, named.get(section, {}))})
+
+
+def new_config(*layers: Layer, check_idle: bool = True) -> Config:
+    """The config of a new run, from the user's layers, lowest first."""
+    given: Layer = functools.reduce(merged, layers, {})
+    early = _Early.of(given)
+    on_gpu = devices.is_large_card(devices.find_device(early.device))
+    spec = registry.find("game", (game_of(given) or DEFAULT_GAME).partition(":")[0]).make
+    preset = given.get("preset", spec.default_preset(given, on_gpu))
+    lowest = _matched_to_loss(
+        merged(Config().model_dump(), read_preset(preset)), read_preset(preset)
+    )
+    lowest |= {"preset": preset, "game": game_of(given) or lowest["game"]}
+
+    # A layer that states a budget scales the schedules that were stated beside an earlier budget.
+    values, budget = lowest, lowest["frames"]
+    scalable = dict.fromkeys(SCHEDULES, budget)
+    for layer in layers:
+        frames = _Early.of(layer).frames
+        values, budget = _matched_to_loss(laid_over(values, layer), layer), frames or budget
+        scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
+    most = {"warmup_frames": early.replay_frames or budget, "random_frames": budget}
+    values |= {k: min(values[k], budget // 10, most[k]) for k in OPENINGS if k not in given}
+    config = Config.parse(values)
+    values = config.completed(config.seed).model_dump()
+    values |= {k: values[k] * budget // was for k, was in scalable.items() if was and k in values}
+    values["imports"] = [*{part.origin: None for part in config.parts() if part.origin}]
+    config = Config.parse(values)
+    if check_idle:
+        _refuse_idle(config, lowest, layers)
+    return config
+
+
+def _refuse_idle(config: Config, lowest: Layer, layers: tuple[Layer, ...]) -> None:
+    """A flag may switch off a part that a file has set up, so a layer is judged where it lies."""
+    idle = config.idle_settings().keys()
+    for number, layer in enumerate(layers, 1):
+        if not isinstance(layer, Whole) and idle & flattened(layer).keys():
+            so_far = config
+            with suppress(InputError):  # it may need the layers above it
+                so_far = Config.parse(functools.reduce(laid_over, layers[:number], lowest))
+                so_far = so_far.with_parts()
+            so_far.refuse_idle(without(layer, so_far.idle_settings().keys() - idle))
+
+
+def _matched_to_loss(values: Layer, layer: Layer) -> Layer:
+    """Bins go with the histogram loss, so if a layer gives one of the two, the other follows."""
+    histogram, has_bins = values["loss"] == "histogram", "network.bins" in flattened(layer)
+    bins = Task.parse({"network": values["network"]}).network.bins
+    if "loss" in layer and not has_bins:
+        return merged(values, {"network": {"bins": (bins or USUAL_BINS) if histogram else 0}})
+    if has_bins and "loss" not in layer and bool(bins) != histogram:
+        return {**values, "loss": "histogram" if bins else "huber"}
+    return values
+
+
+def resumed_config(stored: Config, *layers: Layer) -> Config:
+    """A stored config with the user's changes. Each change is either applied or refused."""
+    values = stored.model_dump()
+    if not devices.is_available(stored.device):
+        values["device"] = "auto"
+    config = Config.parse(functools.reduce(laid_over, layers, values)).completed(stored.seed)
+    refuse_changes(stored, config, config.changeable(), "a resumed run")
+    _refuse_idle(config, values, layers)
+    if config.frames < stored.frames:
+        raise InputError(f"frames is the whole budget and can only grow from {stored.frames:,}")
+    return config
+
+
+def refuse_changes(old: Settings, new: Settings, allowed: set[str], what: str) -> None:
+    for key, (was, now) in old.differences(new).items():
+        if key not in allowed:
+            raise InputError(f"{what} cannot change {key} from {was!r:.40} to {now!r:.40}")
