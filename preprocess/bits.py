@@ -44,7 +44,7 @@ class Shades(nn.Module):
     def forward(self, stacks: Tensor) -> Tensor:
         if stacks.shape[1:] != (STACK_FRAMES, SIZE, SIZE) or stacks.dtype != torch.uint8:
             raise _wrong_input(stacks, SIZE)
-        return stacks.to(self.dtype, memory_format=torch.channels_last) * self.step
+        return stacks.to(self.dtype) * self.step
 
 
 class Unpack(nn.Module):

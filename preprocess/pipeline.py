@@ -28,6 +28,8 @@ class Pipeline(Settings):
     """LEFT TOP WIDTH HEIGHT: the part of the picture to keep; by default, all."""
     grey: bool = False
     """Keep shades of grey, with no threshold. Replay takes eight times the memory."""
+    smooth: bool = False
+    """Downsample by averaging, so that thin things stay visible, and not by picking pixels."""
 
     @field_validator("crop")
     @classmethod
@@ -50,8 +52,13 @@ class Pipeline(Settings):
         return part
 
     def image(self, raw: RGB) -> Image:
-        """[80, 80], from 0 to 255. Downsampling only picks pixels, so it may as well come first."""
-        small = grey(downsample(self.cropped(raw)))
+        """[80, 80], from 0 to 255. If downsampling only picks pixels, it may as well come first."""
+        part = self.cropped(raw)
+        if self.smooth:
+            averaged = cv2.resize(grey(part), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+            small = np.asarray(averaged, np.uint8)
+        else:
+            small = grey(downsample(part))
         return small if self.grey else self.binarise(small)
 
     def frame(self, raw: RGB) -> Tensor:

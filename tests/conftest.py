@@ -37,7 +37,7 @@ def headless_and_tidy(monkeypatch, tmp_path):
 @pytest.fixture
 def short_evaluations(monkeypatch):
     monkeypatch.setattr("dqn.games.flappy.evaluation.FEWEST_FRAMES_A_GAME", 30)
-    monkeypatch.setattr("dqn.task.returns.FRAMES_A_GAME", 30)
+    monkeypatch.setattr("dqn.task.returns.FRAMES_AN_EPISODE", 6)
     monkeypatch.setattr("dqn.tools.report.values.STEPS_A_GAME", 10)
     monkeypatch.setattr("dqn.tools.report.values.GAMES", 2)
     monkeypatch.setattr("dqn.training.loop.MOST_TIME_SPENT_SAVING", 1e9)

@@ -59,7 +59,7 @@ def worded_for_python(message: str) -> str:
             return f"{name}={not no}" + (f" {value}" if value else "")
         if value and re.fullmatch(r"[\d.e-]+|[A-Z,=]+", value):
             return f"{name}={value}"
-        if value and (name, value) in (("device", "cpu"), ("view", "follow"), ("loss", "huber")):
+        if value and (name == "loss" or value in ("cpu", "follow", "pixels", "numbers")):
             return f"{name}={value!r}"
         return f"`{name}`" + (f" {value}" if value else "")
 

@@ -14,7 +14,7 @@ class LossSettings(Settings):
     """The loss."""
 
     loss: str = "squared"
-    """The loss function: squared, huber, histogram, or the name of your own."""
+    """The loss function: squared, huber, histogram, adaptive-histogram, or your own."""
     value_range: tuple[Real, ...] = ()
     """The lowest and highest Q-value that the bins hold; by default, from the game's rewards."""
 

@@ -1,12 +1,14 @@
 """A trained agent, and its file."""
 
+import functools
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor
 
 import assets
@@ -15,9 +17,8 @@ from dqn.core.network import QNetwork
 from dqn.system import tensor_file, version
 from dqn.system.devices import Hardware
 from dqn.task.task import Task
-from game.draw import RGB
 from game.errors import InputError
-from preprocess.bits import ROW_BYTES, SIZE, STACK_FRAMES, pack
+from preprocess.bits import STACK_FRAMES, pack
 from preprocess.stack import push
 
 SHIPPED = assets.FOLDER.parent / "checkpoints"
@@ -31,48 +32,44 @@ class Agent:
 
     def __init__(self, task: Task, network: QNetwork) -> None:
         self.task, self.network = task, network.requires_grad_(False)
-        self.screen = task.screen
-        row = SIZE if task.pipeline.grey else ROW_BYTES
-        self.stack = torch.zeros(1, STACK_FRAMES, SIZE, row, dtype=torch.uint8)
-        self.first = torch.ones(1, dtype=torch.bool)
+        self.stack: Tensor | None = None  # of the game that `act` is playing
 
     def network_on(self, hardware: Hardware) -> QNetwork:
         """A copy of the network, for work in large batches."""
         return copy_of(self.network, self.task, hardware)
 
-    def q_values(self, states: ArrayLike) -> NDArray[np.float32]:
-        """[N, actions], for uint8 states [N, 4, 80, 80] as `PipelineWrapper` makes them."""
-        states, shape = np.asarray(states), self.task.input_shape
-        if self.task.observation != "pixels":
-            raise InputError(f"this agent sees {self.task.observation}, and not such states")
-        if states.shape[1:] != shape or states.dtype != np.uint8:
-            raise InputError(
-                f"q_values takes uint8 states of shape {('N', *shape)}, "
-                f"not {states.dtype} of shape {states.shape}"
-            )
-        stacks = torch.tensor(states if self.task.pipeline.grey else pack(states))
+    def q_values(self, states: Any) -> NDArray[np.float32]:
+        """[N, actions], for uint8 states [N, 4, 80, 80] as `PipelineWrapper` makes them.
+
+        For an agent that sees numbers, the states are N observations.
+        """
+        if self.task.observation == "pixels":
+            states, shape = np.asarray(states), self.task.input_shape
+            if states.shape[1:] != shape or states.dtype != np.uint8:
+                raise InputError(
+                    f"q_values takes uint8 states of shape {('N', *shape)}, "
+                    f"not {states.dtype} of shape {states.shape}"
+                )
+            stacks = torch.tensor(states if self.task.pipeline.grey else pack(states))
+        else:
+            stacks = torch.stack([self._make_frame(state) for state in states])[:, None]
         return torch.cat([self.network(batch) for batch in stacks.split(1_024)]).numpy()
 
     def reset(self) -> None:
         """Forgets the last frames. Call it when a new game starts."""
-        self.first.fill_(True)
+        self.stack = None
 
-    def act(self, rgb: RGB) -> int:
-        """The action for the game's next raw frame, a height x width x 3 uint8 array."""
-        if self.task.observation != "pixels":
-            raise InputError(
-                f"this agent sees {self.task.observation}, so act cannot give it frames"
-            )
-        rgb = np.asarray(rgb)
-        width, height = self.screen
-        if rgb.shape != (height, width, 3) or rgb.dtype != np.uint8:
-            raise InputError(
-                f"act takes a uint8 frame of shape {(height, width, 3)} (height, width, RGB), "
-                f"not {rgb.dtype} of shape {rgb.shape}"
-            )
-        push(self.stack, self.task.pipeline.frame(rgb)[None], self.first)
-        self.first.fill_(False)
-        return int(self.network(self.stack).argmax())
+    def act(self, observation: Any) -> int:
+        """The action for the game's next raw frame, or a Gymnasium game's next observation."""
+        frame = self._make_frame(observation)
+        if self.stack is None:
+            self.stack = torch.stack([frame] * STACK_FRAMES)[None]
+        push(self.stack, frame[None], torch.tensor([False]))
+        return int(self.network(self.stack).argmax()) + self.task.spec.first_action(self.task)
+
+    @functools.cached_property
+    def _make_frame(self) -> Callable[[Any], Tensor]:
+        return self.task.spec.frame_maker(self.task)
 
 
 def network_policy(network: QNetwork) -> Policy:

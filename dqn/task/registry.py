@@ -16,6 +16,8 @@ from dqn.core import losses, targets
 from dqn.core.exploration import EpsilonGreedy
 from dqn.core.machinery.optimisers import Adam
 from dqn.core.network import Convolutions
+from dqn.core.variants.adaptive_bins import AdaptiveHistogram
+from dqn.core.variants.features import Dense, Grid, Motion
 from dqn.system import user_code
 from dqn.system.siblings import load
 from game.errors import InputError
@@ -115,15 +117,24 @@ def _game_reward(step: Any, action: Any) -> Any:
     return step.reward
 
 
+def _sign_of_reward(step: Any, action: Any) -> Any:
+    return step.reward.sign()
+
+
 @functools.cache
 def _add_built_in_parts() -> None:
     built_in: dict[str, dict[str, Callable[..., Any]]] = {
-        "features": {"convolutions": Convolutions},
+        "features": {"convolutions": Convolutions, "dense": Dense, "grid": Grid, "motion": Motion},
         "target": {"q-learning": targets.q_learning},
-        "loss": {"squared": losses.squared, "huber": losses.huber, "histogram": losses.Histogram},
+        "loss": {
+            "squared": losses.squared,
+            "huber": losses.huber,
+            "histogram": losses.Histogram,
+            "adaptive-histogram": AdaptiveHistogram,
+        },
         "exploration": {"epsilon-greedy": EpsilonGreedy},
         "optimiser": {"adam": Adam},
-        "reward": {"game": _game_reward},
+        "reward": {"game": _game_reward, "sign": _sign_of_reward},
     }
     for kind, parts in built_in.items():
         for name, make in parts.items():

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from dqn.core.machinery.environment import Environment
 from dqn.task import returns
 from game.arena import Arena, Games
 from game.contract import Game
+from game.errors import InputError
 from game.rng import Rng, Stream
 from game.settings import Settings
 from preprocess.bits import Shades, Unpack
@@ -41,6 +43,7 @@ class GameSpec:
     skill_tag, skill_name = "skill/mean_return", "mean return"
     evaluation_frames = 20_000  # in `evaluate`, by default
     can_rewind = True
+    evaluation_epsilon = 0.0
 
     def __init__(self, section: str, rules: Any = None) -> None:
         """`rules` is a user's `Game` class. Its `Settings`, if it has any, are passed to it."""
@@ -90,6 +93,10 @@ class GameSpec:
     def require_complete(self, task: Task) -> None:
         """For a stored task, which must never send us to read some other file."""
 
+    def implied_by(self, given: Layer) -> Layer:
+        """Settings that follow from the user's, and lie between those and the preset."""
+        return {}
+
     def default_preset(self, given: Layer, on_gpu: bool) -> str:
         return "own-game"
 
@@ -111,11 +118,32 @@ class GameSpec:
         return Arena(self.make_game(task, games, seed, stream), games, Rng(seed, stream))
 
     def make_environment(self, task: Task, arena: Any, through_pygame: bool) -> Environment:
-        """The fast path neither crops nor knows shades."""
-        is_slow = bool(through_pygame or task.pipeline.grey or task.pipeline.crop)
+        """The fast path only picks pixels from the whole screen, and knows no shades."""
+        pipeline = task.pipeline
+        is_slow = bool(through_pygame or pipeline.grey or pipeline.crop or pipeline.smooth)
         game, frames = arena.game, PygameFrames if is_slow else FastFrames
         observe = frames(game.screen, game.sheets, task.pipeline)
         return Environment(arena, observe, arena.scene, needs_host=is_slow)
+
+    def frame_maker(self, task: Task) -> Callable[[Any], Tensor]:
+        """For `Agent.act`: turns what the game shows into a frame as replay stores it."""
+        if task.observation != "pixels":
+            raise InputError(f"this agent sees {task.observation}, so act cannot give it frames")
+        shape = *task.screen[::-1], 3
+
+        def make_frame(picture: Any) -> Tensor:
+            if (rgb := np.asarray(picture)).shape != shape or rgb.dtype != np.uint8:
+                raise InputError(
+                    f"act takes a uint8 frame of shape {shape} (height, width, RGB), "
+                    f"not {rgb.dtype} of shape {rgb.shape}"
+                )
+            return task.pipeline.frame(rgb)
+
+        return make_frame
+
+    def first_action(self, task: Task) -> int:
+        """The game's own number for the network's first output."""
+        return 0
 
     def make_unpack(self, task: Task, precision: torch.dtype) -> nn.Module:
         """Turns stored stacks into the network's input. Its `shape` is that of one input."""
@@ -130,8 +158,8 @@ class GameSpec:
         """Bounds on a discounted return in training, for the histogram loss."""
         return self.make_game(task, 1, 0, Stream.TRAINING_GAMES).value_range
 
-    def before_training(self, config: Any, folder: Path) -> None:
-        """May refuse the run."""
+    def describe_input(self, task: Task, folder: Path) -> None:
+        """Tells the user of a new run what the network gets, if that is not plain."""
 
     def start_rules(self, config: Any, environment: Environment) -> dict[str, nn.Module]:
         return {}
@@ -144,6 +172,10 @@ class GameSpec:
         self, network: QNetwork, task: Task, frames: int, seed: int, stream: Stream, progress: bool
     ) -> Skill:
         return returns.measure(network, task, frames, seed, stream, progress)
+
+    def episode_cap(self, task: Task) -> int:
+        """The frames after which an evaluation cuts an episode off."""
+        return 10_000
 
     def is_lower_bound(self, logged: Mapping[str, float]) -> bool:
         """Whether a logged evaluation was too short to find the agent's limit."""

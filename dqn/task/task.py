@@ -30,9 +30,9 @@ class Task(Settings):
     model_config = ConfigDict(extra="allow")
 
     game: str = DEFAULT_GAME
-    """flappy, maze, gym:ID for a Gymnasium game, or the name of your own."""
+    """flappy, maze, gym:ID for a Gymnasium game, atari:NAME, or the name of your own."""
     observation: str = "pixels"
-    """What the agent sees: pixels, or coordinates in a single maze."""
+    """What the agent sees: pixels, a Gymnasium game's numbers, or a single maze's coordinates."""
     features: str | None = None
     """The network's first layers: the name of your own, or by default those that suit the input."""
     imports: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ from dqn.core.sampling import PrioritiesFromPlay, PrioritisedSampling, UniformSa
 from dqn.core.schedules import Schedules
 from dqn.core.start_rules import Rewinds
 from dqn.core.trainer import Trainer
+from dqn.core.variants.adaptive_bins import StretchingBins
 from dqn.system.devices import Hardware
 from dqn.task.registry import Part
 from dqn.training.config import Config
@@ -51,6 +52,11 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     )
     optimiser = _optimiser(parts["optimiser"], network, supplies)
     learner = Learner(config, network, target, loss, optimiser)
+    if config.network.bins and not config.has_fixed_bins:
+        centres = [
+            each.get_buffer("centres") for each in (network, learner.target, learner.average)
+        ]
+        reward = StretchingBins(reward, centres, config.discount)
     sampling, start_rules = _sampling(config, replay, schedules), _start_rules(config, environment)
     trainer = Trainer(
         config, environment, replay, learner, sampling, exploration, reward, start_rules,
@@ -63,12 +69,13 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
 
 def place_bins(learner: Learner, config: Config) -> None:
     """Over this run's values, even for loaded weights: that leaves their best action alone."""
-    if not config.network.bins:
+    if not config.has_fixed_bins:
         return
     bounds = config.value_range or config.spec.value_range(config, config.discount)
     if not bounds:
         raise InputError(
-            f"the bins need the range of {config.game}'s values: add --value-range LOW HIGH"
+            f"the bins need the range of {config.game}'s values: add --value-range LOW HIGH, "
+            "or use --loss adaptive-histogram"
         )
     low, high = bounds
     centres = centres_over(

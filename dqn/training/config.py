@@ -27,6 +27,7 @@ from dqn.task.task import DEFAULT_GAME, Task, spec_of
 from game.settings import Count, Real, Seed, Settings, require_falling_epsilon
 
 FEWEST_BINS = 8
+USUAL_BINS = {"histogram": 32, "adaptive-histogram": 51}  # by the loss
 NOT_LEARNED = {"seed", "preset", "device", "threads", "pygame_frames", "keep_replay", "test_frames"}
 NOT_LEARNED |= {"log_every_frames", "save_every_seconds", "imports"}
 TRAINER_PARTS = "target", "loss", "exploration", "optimiser", "reward"
@@ -42,13 +43,13 @@ class RunSettings(Settings):
     optimiser: str = Field("adam", frozen=True)
     """adam, or the name of your own."""
     reward: str = Field("game", frozen=True)
-    """The reward in training: game for the game's own, or the name of your own."""
+    """The reward in training: game for the game's own, sign for -1, 0 or 1, or your own."""
     pygame_frames: bool = False
     """Draw every frame with pygame and OpenCV. The result is the same, and slower."""
     restock_every_frames: Count = 32_000
     """Frames between refills of the levels that a game keeps ready, such as endless mazes."""
     stop_when_solved: bool = False
-    """End once the agent walks a single maze by a shortest path, or is proved never to crash."""
+    """End at a maze's shortest path, a proof, or a Gymnasium game's reward threshold."""
     log_every_frames: Count = 4_000
     """Frames between two points on the curves."""
     evaluate_every_frames: Count = 64_000
@@ -121,6 +122,10 @@ class Config(
         due = (filled // self.frames_per_update + 1) * self.frames_per_update
         return math.ceil(due / self.games) * self.games
 
+    @property
+    def has_fixed_bins(self) -> bool:
+        return self.network.bins > 0 and self.loss != "adaptive-histogram"
+
     def is_spent_at(self, frame: int) -> bool:
         return frame + self.games > self.frames
 
@@ -139,7 +144,7 @@ class Config(
             idle |= dict.fromkeys(keys, "it needs prioritised replay")
         if self.n_step == 1:
             idle["cut_returns"] = "a return of one step cannot be cut"
-        if not self.network.bins:
+        if not self.has_fixed_bins:
             idle["value_range"] = "it is for the histogram loss"
         for part in registry.of_kind("target", "exploration"):
             if part.name == getattr(self, part.kind):
@@ -171,18 +176,21 @@ class Config(
             raise ValueError("rate_floor is above learning_rate, but the rate only falls")
         if self.rate_hold_frames and not self.rate_floor:
             raise ValueError("rate_hold_frames needs a rate_floor, or nothing is learned in them")
-        if (self.network.bins or self.loss == "histogram") and self.network.bins < FEWEST_BINS:
+        if (self.network.bins or self.loss in USUAL_BINS) and self.network.bins < FEWEST_BINS:
             raise ValueError(f"a histogram needs network.bins of at least {FEWEST_BINS}")
         if (bounds := self.value_range) and (len(bounds) != 2 or bounds[0] >= bounds[1]):
             raise ValueError("value_range should be LOW HIGH")
-        if self.network.bins and self.discount == 1 and not self.value_range:
-            raise ValueError("no bins can hold the values at a discount of 1; try loss = huber")
+        if self.has_fixed_bins and self.discount == 1 and not self.value_range:
+            raise ValueError(
+                "no bins can hold the values at a discount of 1; try loss = adaptive-histogram"
+            )
         if spec := spec_of(self.game):
             if self.rewind_chance and not spec.can_rewind:
                 raise ValueError(f"rewind_chance cannot work: {self.game} cannot be put back")
             if self.stop_when_solved and not spec.can_be_solved(self):
                 raise ValueError(
-                    "stop_when_solved is for a single maze, or with prove_every_frames"
+                    "stop_when_solved is for a single maze, a Gymnasium game, "
+                    "or with prove_every_frames"
                 )
             weights, actions = self.random_action_weights, self.actions
             if weights and actions and (len(weights) != len(actions) or not sum(weights)):

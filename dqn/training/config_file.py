@@ -43,7 +43,7 @@ def refuse_ignored_edits(folder: Path, record: Record, config: Config) -> None:
         return
     way_out = "or delete the file, and it is written anew"
     try:
-        edited = Config.parse(configure.read_config(path)).with_parts()
+        edited = Config.parse(configure.read_config(path)).completed(config.seed)
     except InputError as error:
         raise InputError(f"{path} has been edited: {error}; mend that, {way_out}") from None
     # A kill just after a change was saved leaves the file from before that change.

@@ -8,7 +8,7 @@ from typing import Any
 from dqn.system import devices, user_code
 from dqn.task import registry
 from dqn.task.task import DEFAULT_GAME, Layer, Task, game_of, laid_over
-from dqn.training.config import NOT_LEARNED, Config
+from dqn.training.config import NOT_LEARNED, USUAL_BINS, Config
 from game.errors import InputError
 from game.settings import Count, Settings, flattened, merged, without
 from game.text import read_text, read_toml
@@ -16,7 +16,6 @@ from game.text import read_text, read_toml
 PRESETS = Path(__file__).parent / "presets"
 SCHEDULES = "epsilon_decay_frames", "rate_decay_frames", "rate_hold_frames", "prove_after_frames"
 OPENINGS = "warmup_frames", "random_frames"  # these shrink to fit a small run
-USUAL_BINS = 32
 RUNS_FILE_NOTE = "This run's settings."
 ONLY_IN_A_RUNS_FILE = {"pygame_frames", "restock_every_frames", "save_every_seconds", "keep_replay"}
 
@@ -84,11 +83,12 @@ def new_config(*layers: Layer, check_idle: bool = True) -> Config:
     early = _Early.of(given)
     on_gpu = devices.is_large_card(devices.find_device(early.device))
     spec = registry.find("game", (game_of(given) or DEFAULT_GAME).partition(":")[0]).make
-    preset = given.get("preset", spec.default_preset(given, on_gpu))
+    implied = spec.implied_by(given)
+    preset = given.get("preset", spec.default_preset(merged(implied, given), on_gpu))
     lowest = _matched_to_loss(
         merged(Config().model_dump(), read_preset(preset)), read_preset(preset)
     )
-    lowest |= {"preset": preset, "game": game_of(given) or lowest["game"]}
+    lowest = merged(lowest, implied) | {"preset": preset, "game": game_of(given) or lowest["game"]}
 
     # A layer that states a budget scales the schedules that were stated beside an earlier budget.
     values, budget = lowest, lowest["frames"]
@@ -123,10 +123,12 @@ def _refuse_idle(config: Config, lowest: Layer, layers: tuple[Layer, ...]) -> No
 
 def _matched_to_loss(values: Layer, layer: Layer) -> Layer:
     """Bins go with the histogram loss, so if a layer gives one of the two, the other follows."""
-    histogram, has_bins = values["loss"] == "histogram", "network.bins" in flattened(layer)
+    histogram, has_bins = str(values["loss"]) in USUAL_BINS, "network.bins" in flattened(layer)
     bins = Task.parse({"network": values["network"]}).network.bins
     if "loss" in layer and not has_bins:
-        return merged(values, {"network": {"bins": (bins or USUAL_BINS) if histogram else 0}})
+        return merged(
+            values, {"network": {"bins": (bins or USUAL_BINS[layer["loss"]]) if histogram else 0}}
+        )
     if has_bins and "loss" not in layer and bool(bins) != histogram:
         return {**values, "loss": "histogram" if bins else "huber"}
     return values

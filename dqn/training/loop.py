@@ -147,14 +147,14 @@ class Loop:
                 f"the loss is no longer finite at frame {frames:,}; "
                 f"the last good save is kept, so try: {resume}"
             )
-        if isinstance(learner.loss, Histogram):
+        if type(learner.loss) is Histogram:
             targets, centres = learner.loss.latest_targets, learner.loss.centres
             margin = (centres[-1] - centres[0]) / 4
             if ((targets < centres[0] - margin) | (targets > centres[-1] + margin)).any():
                 raise InputError(
                     f"targets from {targets.min():.3g} to {targets.max():.3g} do not fit the bins, "
                     f"{centres[0]:.3g} to {centres[-1]:.3g}; give --value-range LOW HIGH, or use "
-                    "--loss huber"
+                    "--loss adaptive-histogram"
                 )
 
     def _resume(self, *flags: str) -> str:

@@ -49,7 +49,6 @@ def start(
     config = record.config
     if folder:
         run_folder.refuse_if_used(folder)
-    config.spec.before_training(config, folder or Path())
     trainer = make_trainer(config)
     with closing(trainer.environment.arena):
         if agent:
@@ -60,6 +59,7 @@ def start(
         with run_folder.locked(folder) as held:
             run_folder.refuse_if_used(folder)  # again, now that nobody else can be writing
             log.info("Run: %s", folder)
+            config.spec.describe_input(config, folder)
             run_folder.write_state(folder, record, stored_state(trainer, with_replay=False))
             return _train_and_test(trainer, held, record, on_evaluation)
 
@@ -69,6 +69,7 @@ def resumed_run(folder: Path, *layers: Layer) -> Record:
     record = run_folder.read_record(folder)
     record = record.model_copy(update={"config": record.config.with_parts()})
     record.config.spec.require_complete(record.config)
+    record = record.model_copy(update={"config": record.config.completed(record.config.seed)})
     config = configure.resumed_config(record.config, *layers)
     config_file.refuse_ignored_edits(folder, record, config)
     frames, has_replay = run_folder.read_progress(folder)

@@ -1,4 +1,4 @@
-"""Which outside game is played, and how it is made."""
+"""How an outside game is made, and what it says of itself."""
 
 import ast
 import contextlib
@@ -6,25 +6,37 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from game.settings import Settings, Whole
+from game.settings import Real, Settings, Whole
 
 MOST_ACTIONS = 256  # replay keeps an action in a byte
 WORDS = {"true": True, "false": False, "none": None, "null": None}
+MEASURED = "action_count", "first_action", "picture_size", "rendered", "space", "reward_threshold"
 
 
 class GymSettings(Settings):
-    """An outside game."""
+    """A Gymnasium game."""
 
     options: tuple[str, ...] = Field((), title="gym_options")
-    """Keywords for gymnasium.make: is_slippery=false map_name=8x8."""
+    """Keywords for gymnasium.make, such as is_slippery=false map_name=8x8."""
     wrapper: tuple[str, ...] = ()
     """Names of your own Gymnasium wrappers, the innermost first."""
     frame_skip: Whole = Field(1, ge=1, le=100)
     """The game's steps in one frame of ours. The action repeats, and the rewards add up."""
+    episode_cap: Whole = Field(10_000, ge=1, le=10**9)
+    """An evaluation cuts an episode off after this many frames."""
+
     action_count: Whole = Field(0, ge=0, le=MOST_ACTIONS)
-    """Filled in from the game, so that an agent opens without it."""
+    """Measured from the game, like the next five, so that an agent opens without it."""
+    first_action: Whole | None = None
+    """Measured: the lowest action."""
     picture_size: tuple[Whole, ...] = Field((), max_length=2)
-    """Width and height, filled in likewise."""
+    """Measured: the picture's width and height."""
+    rendered: bool | None = None
+    """Measured: whether the network's picture is the rendering, and not the observation."""
+    space: str | None = None
+    """Measured: the observation space, as JSON."""
+    reward_threshold: Real | None = None
+    """Measured: the mean return at which Gymnasium counts the game as solved."""
 
     @field_validator("options")
     @classmethod

@@ -1,23 +1,37 @@
 """What training and the tools know of a Gymnasium game."""
 
+import functools
+import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+import torch
+from torch import Tensor, nn
+
 from dqn.core.machinery.environment import Environment
+from dqn.games.gym import observations
 from dqn.games.gym.arena import OutsideArena
-from dqn.games.gym.making import Maker, make, measured
-from dqn.games.gym.settings import GymSettings
-from dqn.games.gym.sight import require_visible
+from dqn.games.gym.making import Maker, measured, observes_pictures
+from dqn.games.gym.network_view import show_input
+from dqn.games.gym.prepared import frame_reader, vector_of
+from dqn.games.gym.settings import MEASURED, GymSettings
 from dqn.task import registry
+from dqn.task.pictures import picture_key
+from dqn.task.skill import Skill
 from dqn.task.spec import GameSpec
 from dqn.task.task import Layer, Task
 from game.errors import InputError
 from game.rng import Rng, Stream
-from preprocess.pipeline import PictureFrames
+
+log = logging.getLogger(__name__)
 
 
 class GymSpec(GameSpec):
     settings, usage, can_rewind = GymSettings, "gym:ID", False
+    observations = "pixels", "numbers"
+    seeing_keys = MEASURED
 
     def __init__(self, maker: Maker | None = None) -> None:
         """Without a user's function that makes the game, its name has its id."""
@@ -31,40 +45,112 @@ class GymSpec(GameSpec):
     def modules_in(self, game: str) -> list[str]:
         return game.split(":")[1:-1]
 
+    def can_be_solved(self, config: Any) -> bool:
+        return True
+
     def idle_settings(self, task: Task) -> dict[str, str]:
         return dict.fromkeys(("pygame_frames", "restock_every_frames"), "it is for our own games")
 
+    def derived_keys(self, task: Task) -> set[str]:
+        return {f"gym.{key}" for key in MEASURED}
+
     def displaced_by(self, layer: Layer) -> Layer:
-        return {"picture_size": ()} if "options" in layer else {}
+        changes_the_game = layer.keys() & {"options", "wrapper"}
+        unknown = {"picture_size": (), "space": None, "reward_threshold": None}
+        return unknown if changes_the_game else {}
+
+    def implied_by(self, given: Layer) -> Layer:
+        """The observation as it comes, unless a setting of the pipeline asks for pixels."""
+        pipeline = given.get("pipeline", {})
+        observation = given.get("observation", "pixels" if pipeline else None)
+        if not observation:
+            parts = {key for p in registry.of_kind("wrapper") for key in p.settings.model_fields}
+            task = Task.parse({key: given[key] for key in given.keys() & {"game", "gym", *parts}})
+            observation = (
+                "pixels" if observes_pictures(task.with_parts(), self.maker) else "numbers"
+            )
+        if (
+            observation != "pixels"
+            or not isinstance(pipeline, dict)
+            or pipeline.keys() & {"threshold", "grey"}
+        ):
+            return {"observation": observation}
+        return {
+            "observation": observation,
+            "pipeline": {"grey": True, "smooth": True},
+            "features": "motion",
+        }
+
+    def default_preset(self, given: Layer, on_gpu: bool) -> str:
+        return "gym" if given["observation"] == "pixels" else "gym-numbers"
 
     def completed(self, task: Task, seed: int) -> Task:
         return task.model_copy(update={"gym": measured(task, self.maker)})
 
     def require_complete(self, task: Task) -> None:
-        if not (task.rules.action_count and len(task.rules.picture_size) == 2):
-            raise InputError("the outside game has no action_count or picture_size")
-
-    def default_preset(self, given: Layer, on_gpu: bool) -> str:
-        return "gym"
+        seen = (
+            len(task.rules.picture_size) == 2 if task.observation == "pixels" else task.rules.space
+        )
+        if not (task.rules.action_count and seen):
+            raise InputError("the outside game has no action_count, picture_size or space")
 
     def actions(self, task: Task) -> tuple[str, ...]:
-        return tuple(f"action_{number}" for number in range(task.rules.action_count))
+        first = self.first_action(task)
+        return tuple(f"action_{first + number}" for number in range(task.rules.action_count))
+
+    def first_action(self, task: Task) -> int:
+        return task.rules.first_action or 0
 
     def screen(self, task: Task) -> tuple[int, int]:
         return task.rules.picture_size
 
     def make_arena(self, task: Task, games: int, seed: int, stream: Stream) -> OutsideArena:
-        envs = [make(task, self.maker) for _ in range(games)]
-        return OutsideArena(envs, task.rules, Rng(seed, stream))
+        if task.rules.first_action is None:  # an agent from before 0.4.0
+            task = self.completed(task, seed)
+        return OutsideArena(
+            games, Rng(seed, stream), functools.partial(vector_of, task, self.maker, games)
+        )
 
     def make_environment(self, task: Task, arena: Any, through_pygame: bool) -> Environment:
-        return Environment(arena, PictureFrames(task.pipeline), lambda: arena.pictures, True)
+        arena.open(shown=through_pygame)
+        return Environment(arena, nn.Identity(), lambda: torch.from_numpy(arena.observations), True)
+
+    def frame_maker(self, task: Task) -> Callable[[Any], Tensor]:
+        if task.rules.rendered or not task.rules.space:
+            return super().frame_maker(task)
+        read = frame_reader(task)
+        return lambda observation: torch.from_numpy(read(observation))
+
+    def make_unpack(self, task: Task, precision: torch.dtype) -> nn.Module:
+        if task.observation == "pixels":
+            return super().make_unpack(task, precision)
+        return observations.Newest(observations.shape_of(observations.space_of(task.rules.space)))
+
+    def default_features(self, task: Task) -> str:
+        if task.observation == "pixels":
+            return "convolutions"
+        return "grid" if task.rules.space and len(task.input_shape) == 3 else "dense"
 
     def value_range(self, task: Task, discount: float) -> None:
         return None
 
-    def before_training(self, config: Any, folder: Path) -> None:
-        require_visible(config, folder)
+    def episode_cap(self, task: Task) -> int:
+        return task.rules.episode_cap
+
+    def evaluate(self, network: Any, task: Task, *arguments: Any) -> Skill:
+        skill, threshold = super().evaluate(network, task, *arguments), task.rules.reward_threshold
+        return skill._replace(perfect=threshold is not None and skill.floor >= threshold)
+
+    def describe_input(self, task: Task, folder: Path) -> None:
+        if task.observation != "pixels":
+            size = " x ".join(map(str, task.input_shape))
+            log.info("The network gets the observation as it comes: %s numbers.", size)
+            return
+        space = observations.space_of(task.rules.space) if not task.rules.rendered else None
+        source = "observation" if space is not None else "rendering"
+        if isinstance(space, gymnasium.spaces.Dict):
+            source = f"observation's entry {picture_key(space)!r} alone"
+        show_input(task, folder, source)
 
 
 def register() -> None:

@@ -13,8 +13,6 @@ from torch import Tensor, nn
 
 from dqn.system.atomic import replacing
 from dqn.task.agent import Agent
-from game.errors import InputError
-from preprocess.bits import SIZE, STACK_FRAMES
 
 
 class Lit(nn.Module):
@@ -42,16 +40,18 @@ def _quiet() -> Iterator[None]:
 
 
 def export(agent: Agent, path: Path) -> None:
-    """Its input `states` is uint8 [N, 4, 80, 80], and its output `q` float32 [N, actions]."""
+    """Its input `states` is uint8 [N, 4, 80, 80] or float32 numbers, and `q` is [N, actions]."""
     network, task = copy.deepcopy(agent.network).eval(), agent.task
-    if task.observation != "pixels":
-        raise InputError(f"this agent sees {task.observation}; only a pixel agent can be exported")
-    if not task.pipeline.grey:
-        network.unpack = Lit(task.network.lit_value)
+    example = torch.zeros(2, *task.input_shape)
+    if task.observation == "pixels":
+        example = example.byte()
+        network.unpack = network.unpack if task.pipeline.grey else Lit(task.network.lit_value)
+    else:
+        network.unpack = nn.Identity()
     with _quiet():
         program = torch.onnx.export(
             network,
-            (torch.zeros(2, STACK_FRAMES, SIZE, SIZE, dtype=torch.uint8),),
+            (example,),
             input_names=["states"],
             output_names=["q"],
             dynamic_shapes=[{0: "N"}],
@@ -61,6 +61,7 @@ def export(agent: Agent, path: Path) -> None:
     for node in program.model.graph:
         node.metadata_props.clear()  # stack traces, which name the user's folders
     program.model.metadata_props["actions"] = json.dumps(task.actions)
+    program.model.metadata_props["first_action"] = str(task.spec.first_action(task))
     program.model.metadata_props["task"] = json.dumps(task.task_values())
     with replacing(path) as draft:
         program.save(draft, external_data=False)

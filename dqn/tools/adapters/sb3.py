@@ -1,5 +1,6 @@
 """A Gymnasium vector environment in the form that Stable-Baselines3 takes."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ class SB3VecEnv(VecEnv):
     """Stable-Baselines3 expects a game to restart within the step that ends it."""
 
     def __init__(self, games: VectorEnv[Any, Any, Any]) -> None:
-        self.games = games
+        self.games, self.started = games, time.time()
+        self.returns, self.lengths = np.zeros(games.num_envs), np.zeros(games.num_envs, int)
         super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
 
     def reset(self) -> Any:
         seed = self._seeds[0]
         self._reset_seeds()
+        self.returns[:] = self.lengths[:] = 0
         return self.games.reset(seed=seed)[0]
 
     def step_async(self, actions: Any) -> None:
@@ -26,9 +29,14 @@ class SB3VecEnv(VecEnv):
         states, rewards, terminal, truncated, info = self.games.step(self.actions)
         ended = terminal | truncated
         infos = [{"score": score} for score in info["score"].tolist()]
+        self.returns += rewards
+        self.lengths += 1
         for game in np.flatnonzero(ended):
             infos[game]["terminal_observation"] = states[game]
             infos[game]["TimeLimit.truncated"] = truncated[game]
+            episode = {"r": float(self.returns[game]), "l": int(self.lengths[game])}
+            infos[game]["episode"] = {**episode, "t": time.time() - self.started}  # for its logs
+        self.returns[ended] = self.lengths[ended] = 0
         if ended.any():
             states, _ = self.games.reset(options={"reset_mask": ended})
         return states, rewards, ended, infos

@@ -15,7 +15,7 @@ from dqn.tools.adapters.common import draw_seed, state_space, task_of
 from game.display import FRAMES_PER_SECOND
 from game.draw import RGB, Painter
 from game.errors import InputError
-from game.rng import Stream
+from game.rng import Rng, Stream
 from preprocess.bits import images_of
 
 RESTOCK_EVERY_STEPS = 256  # endless mazes are replaced this often
@@ -51,7 +51,7 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         self.as_numpy, self.device = device is None, devices.find_device(str(device or "cpu"))
         self.arena = self.task.make_arena(num_envs, 0, Stream.TEST_GAMES)
         self.environment = self.task.make_environment(self.arena).to(self.device)
-        self.time_limit, self.steps = max_episode_steps, 0
+        self.time_limit, self.steps = max(max_episode_steps or 0, 0), 0  # -1 means no limit
         self.moves = torch.zeros_like(self.arena.score)
         self.single_observation_space = state_space()
         self.single_action_space = Discrete(len(self.task.actions))
@@ -67,6 +67,10 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         if mask is None:
             self.arena.reseed(draw_seed(self.np_random), Stream.TEST_GAMES)
             mask, self.steps = np.ones(self.num_envs, bool), 0
+        elif seed is not None:  # the other games go on, so their levels must stay
+            self.arena.rng.load_state_dict(
+                Rng(draw_seed(self.np_random), Stream.TEST_GAMES).state_dict()
+            )
         which = torch.as_tensor(mask, device=self.device)
         self.environment.restart(which)
         self.moves.mul_(~which)

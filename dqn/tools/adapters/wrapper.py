@@ -7,8 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from dqn.task.pictures import picture_reader, rendering_of
 from dqn.tools.adapters.common import state_space
-from dqn.tools.adapters.pictures import picture_of
 from preprocess.bits import STACK_FRAMES
 from preprocess.pipeline import Pipeline
 
@@ -18,15 +18,16 @@ State = NDArray[np.uint8]
 class PipelineWrapper(
     gymnasium.ObservationWrapper[State, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
-    """Turns a game's RGB picture, observed or rendered, into states: uint8 [4, 80, 80].
+    """Turns a game's picture, observed or rendered, into states: uint8 [4, 80, 80].
 
-    Keywords are the pipeline's settings: `crop`, `threshold` and `grey`.
+    Keywords are the pipeline's settings: `crop`, `threshold`, `grey` and `smooth`.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any], **settings: Any) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, **settings)
         super().__init__(env)
         self.pipeline, self.observation_space = Pipeline.parse(settings), state_space()
+        self.read = picture_reader(env.observation_space)
         self.frames: deque[State] = deque(maxlen=STACK_FRAMES)
 
     def reset(self, **options: Any) -> tuple[State, dict[str, Any]]:
@@ -34,6 +35,6 @@ class PipelineWrapper(
         return super().reset(**options)
 
     def observation(self, observation: Any) -> State:
-        image = self.pipeline.image(picture_of(self.env, observation))
+        image = self.pipeline.image(self.read(observation) if self.read else rendering_of(self.env))
         self.frames.extend([image] * (1 if self.frames else STACK_FRAMES))
         return np.stack(self.frames)

@@ -16,7 +16,7 @@ from dqn.tools.report.figure import WIDTH_INCHES, Figure, Table, label, panels, 
 from dqn.tools.report.runs import Run
 from dqn.tools.viewer.session import Session
 from game.draw import RGB
-from preprocess.pipeline import downsample, grey
+from preprocess.pipeline import grey
 from preprocess.stack import overlaid
 
 FRAMES = 100  # in the figure of max Q
@@ -40,6 +40,7 @@ def figures(run: Run) -> Iterator[Figure]:
     # The agent is never asked to value an episode's last frame.
     played = (moments[:-1] if session.ended else moments)[-FRAMES:]
     yield from run.config.spec.figures(session, moments)
+    session.arena.close()
     yield _max_q(played)
     if run.config.observation == "pixels":
         yield _stages(run, played[len(played) * 3 // 4])
@@ -77,7 +78,8 @@ def _max_q(played: list[Moment]) -> Figure:
 def _stages(run: Run, moment: Moment) -> Figure:
     pipeline = run.config.pipeline
     in_grey = grey(pipeline.cropped(moment.raw))
-    stages = {"raw": moment.raw, "grey": in_grey, "80 x 80": downsample(in_grey)}
+    small = pipeline.model_copy(update={"grey": True}).image(moment.raw)
+    stages = {"raw": moment.raw, "grey": in_grey, "80 x 80": small}
     if not pipeline.grey:
         stages[f"lit above {pipeline.threshold}"] = pipeline.image(moment.raw)
     stages["four frames"] = overlaid(moment.stack)

@@ -20,7 +20,6 @@ from dqn.training.metrics import METRICS_FILE, read_rows
 from dqn.training.run import final_test
 from dqn.training.run_folder import REQUEST_FILE
 from game.errors import InputError
-from game.rng import Stream
 
 Series = NDArray[np.float64]
 log = logging.getLogger(__name__)
@@ -78,7 +77,7 @@ class Run:
     def unplayable(self) -> str | None:
         """Why its agent cannot play here, as when it needs code that has not been imported."""
         try:
-            self.agent.task.make_arena(1, 0, Stream.TEST_GAMES).close()
+            self.agent.task.completed(0)
         except InputError as error:
             return str(error)
         return None

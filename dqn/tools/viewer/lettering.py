@@ -10,6 +10,7 @@ INK = "#2b2347"
 @functools.cache
 def font(size: int) -> pygame.font.Font:
     pygame.font.init()
+    pygame.register_quit(font.cache_clear)  # which frees every font
     return pygame.font.Font(None, size)
 
 

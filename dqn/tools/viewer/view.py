@@ -21,7 +21,7 @@ class View:
 
     def __init__(self, session: Session) -> None:
         self.session, self.title = session, session.task.game
-        self.size = pygame.Rect((0, 0), session.task.screen).fit((0, 0, 768, 512)).size
+        self.size = pygame.Rect((0, 0), session.raw_frame().shape[1::-1]).fit((0, 0, 768, 512)).size
 
     def other_colours(self) -> list[RGB]:
         """Pixels [..., 3] of the colours that the first picture may lack, for a GIF's palette."""
@@ -40,7 +40,7 @@ class View:
 
     def observation(self) -> str:
         """In words, for an agent that sees no pixels."""
-        return ""
+        return f"{self.session.environment.frames[0].numel():,} numbers"
 
     def message(self) -> str:
         """A word for the middle of the picture, such as why the game stopped; often empty."""

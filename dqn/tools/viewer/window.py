@@ -33,8 +33,9 @@ class Window:
     def __init__(self, player: Player) -> None:
         self.player = player
         connect_to_display(WITHOUT_A_DISPLAY)
-        pygame.display.set_caption(f"flappy-dqn: {player.view.title}")
-        self.screen = pygame.display.set_mode(player.picture.size, pygame.RESIZABLE)
+        # Not `set_mode`, whose one surface an outside game may be drawing on.
+        title = f"flappy-dqn: {player.view.title}"
+        self.window = pygame.Window(title, player.picture.size, resizable=True)
         self.sounds: dict[str, pygame.mixer.Sound] = {}
         if player.session.human:
             with contextlib.suppress(pygame.error), _muted_errors():  # without a device, no sound
@@ -48,14 +49,17 @@ class Window:
             if (seconds and frame >= seconds * FRAMES_PER_SECOND) or not self.update():
                 break
             clock.tick(FRAMES_PER_SECOND)
-        pygame.display.quit()
+        self.window.destroy()
 
     def update(self) -> bool:
         """Handles input and shows the next picture. False once the user has quit."""
         player = self.player
         for event in pygame.event.get():
             key = event.key if event.type == pygame.KEYDOWN else None
-            if event.type == pygame.QUIT or key in (pygame.K_ESCAPE, pygame.K_q):
+            if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or key in (
+                pygame.K_ESCAPE,
+                pygame.K_q,
+            ):
                 return False
             if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 key = CLICK
@@ -66,11 +70,11 @@ class Window:
             self.sounds[name].play()
         player.sounds.clear()
 
-        picture = player.draw(controls=True)
-        area = picture.get_rect().fit(self.screen.get_rect())
-        self.screen.fill("black")
-        self.screen.blit(pygame.transform.smoothscale(picture, area.size), area)
-        pygame.display.flip()
+        picture, screen = player.draw(controls=True), self.window.get_surface()
+        area = picture.get_rect().fit(screen.get_rect())
+        screen.fill("black")
+        screen.blit(pygame.transform.smoothscale(picture, area.size), area)
+        self.window.flip()
         return True
 
     def _press(self, key: int) -> None:

@@ -58,7 +58,7 @@ def test_a_stored_config_trains_its_own_recipe(stored, keeps_its_note):
     lines = (stored / "config.toml").read_text().splitlines()
     Path("c.toml").write_text("\n".join(lines if keeps_its_note else lines[1:]))
     config = dry_run("c.toml")
-    assert config == run_folder.read_record(stored).config
+    assert config == run_folder.read_record(stored).config.completed(0)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_setting_that_would_do_nothing_is_refused(line, refusal):
 def test_the_environments_and_an_outside_game_refuse_such_settings_too(refusal):
     with pytest.raises(InputError, match="practice_margin would have no effect"):
         gymnasium.make("game:FlappyDQN/FlappyBird-v0", practice_margin=3)
-    assert "picture_size is 60 30" in refusal("train", DOORS, "--picture-size", 80, 80)
+    assert "picture_size is (60, 30)" in refusal("train", DOORS, "--picture-size", 80, 80)
 
 
 def test_a_flag_may_switch_off_what_a_file_sets_up():

@@ -96,6 +96,17 @@ def test_bad_actions_are_refused(actions):
         games.step(actions)
 
 
+def test_a_limit_of_minus_one_is_none_and_a_seed_counts_with_a_mask():
+    games, mask = gymnasium.make_vec(FLAPPY, 8, max_episode_steps=-1), np.arange(8) > 0
+    games.reset()
+    assert not games.step([0] * 8)[3].any()
+    gaps = []
+    for seed in 1, 1, 2:
+        games.reset(seed=seed, options={"reset_mask": mask})
+        gaps.append(games.arena.gap_tops.tolist())
+    assert gaps[0] == gaps[1] != gaps[2] and gaps[0][0] == gaps[2][0]
+
+
 def test_the_wrapper_takes_a_rendered_picture():
     env = PipelineWrapper(Doors(observed=False, render_mode="rgb_array"), grey=True)
     assert np.unique(env.reset(seed=0)[0]).tolist() == [0, 90]
@@ -111,6 +122,7 @@ def test_stable_baselines_sees_each_restart_in_the_step_that_ends_a_game():
     assert ended.tolist() == [True, False] and rewards[0] == -1
     assert np.array_equal(states[0], start[0]) and not np.array_equal(states[1], start[1])
     assert not np.array_equal(infos[0]["terminal_observation"], start[0])
+    assert (infos[0]["episode"]["r"], infos[0]["episode"]["l"]) == (pytest.approx(0.8), 19)
     assert games.step(np.array([0, 1]))[1][0] > 0  # no idle step follows
     assert A2C("CnnPolicy", games, device="cpu").learn(20).num_timesteps == 20
 

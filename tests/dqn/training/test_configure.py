@@ -24,7 +24,8 @@ def test_each_layer_overrides_the_one_below():
 
 @pytest.mark.parametrize("preset", configure.preset_names())
 def test_a_presets_saved_config_reads_back_the_same(preset):
-    config = configure.new_config({"preset": preset})
+    game = {"atari": "atari:Pong", "gym-numbers": "gym:CartPole-v1"}.get(preset)
+    config = configure.new_config({"preset": preset}, {"game": game} if game else {})
     Path("c.toml").write_text(tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
     assert configure.new_config(configure.read_toml(Path("c.toml"))) == config
 
@@ -90,7 +91,7 @@ def test_every_setting_is_documented():
         ("learning_rate = nan", "learning_rate: should be a finite number"),
         ("network = 3", "network: should be a section"),
         ("frames = ", "not valid TOML"),
-        ('preset = "fats"', "unknown preset 'fats'; choose from fast-cpu"),
+        ('preset = "fats"', "unknown preset 'fats'; choose from atari, fast-cpu"),
         ('preset = ""', "unknown preset ''"),
         ('device = "gpu"', "device: should be auto, cpu, cuda"),
         ('device = "cuda:63"', "device cuda:63 is not available"),
@@ -121,7 +122,7 @@ def test_a_bad_config_gets_one_line_and_makes_no_run(text, message, refusal):
     [
         (["--gamma", "0.9"], "unknown flag --gamma; here it is called --discount"),
         (["--lr=0.1"], "here it is called --learning-rate"),
-        (["--game=flapy"], "unknown game 'flapy' (known: flappy, gym:ID, maze)"),
+        (["--game=flapy"], "unknown game 'flapy' (known: atari:NAME, flappy, gym:ID, maze)"),
         (["--batchsize", "8"], "unknown flag --batchsize; the nearest is --batch-size"),
         (["--frames", "-5"], "frames: should be greater than or equal to 1"),
         (["--config", "nowhere.toml"], "nowhere.toml: No such file"),

@@ -1,0 +1,1 @@
+"""Further parts, which the default recipe does not use."""
