@@ -1,5 +1,6 @@
 """Frames travel and are stored eight pixels to a byte, and are unpacked only for the network."""
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -44,7 +45,12 @@ class Shades(nn.Module):
     def forward(self, stacks: Tensor) -> Tensor:
         if stacks.shape[1:] != (STACK_FRAMES, SIZE, SIZE) or stacks.dtype != torch.uint8:
             raise _wrong_input(stacks, SIZE)
-        return stacks.to(self.dtype) * self.step
+        if stacks.is_cpu and type(stacks) is Tensor:  # OpenCV interleaves many times faster
+            merged = cv2.merge(
+                [frame.reshape(len(stacks), -1) for frame in stacks.numpy().swapaxes(0, 1)]
+            )
+            stacks = torch.from_numpy(merged).view(-1, SIZE, SIZE, STACK_FRAMES).permute(0, 3, 1, 2)
+        return stacks.to(self.dtype, memory_format=torch.channels_last).mul_(self.step)
 
 
 class Unpack(nn.Module):

@@ -37,7 +37,7 @@ RECIPES = {
         "prove_every_frames": 400,
         "flappy": {"practice_margin": 1, "practice_variety": True},
     },
-    "adaptive": {"loss": "adaptive-histogram", "reward": "sign", "features": "motion"},
+    "adaptive": {"loss": "adaptive-histogram", "reward": "sign", "features": "centred"},
     "uneven": {"games": 6},
     "maze": {"preset": "maze"},
     "coordinates": {"preset": "maze-coordinates"},

@@ -85,7 +85,8 @@ def test_the_examples_run_in_the_order_of_the_pages(tiny_budgets):
         del sys.modules[name]
 
 
-def test_the_notebook_runs_in_a_kernel_with_a_progress_bar_and_a_clip():
+def test_the_notebook_runs_in_a_kernel_with_a_progress_bar_and_a_clip(monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(ROOT / "examples/tour.ipynb", 4)
     notebook.cells[
         1

@@ -73,7 +73,7 @@ class QNetwork(nn.Module):
 
     def outputs(self, stacks: Tensor, training: bool = False) -> Tensor:
         """The Q-values or, with bins, their histograms' logits, [N, actions, bins]."""
-        if isinstance(self.features, Convolutions) and patches.pay_off(stacks, self.unpack):
+        if type(self.features) is Convolutions and patches.pay_off(stacks, self.unpack):
             x = self.features.later_layers(patches.first_layer(stacks, self))  # the same, faster
         else:
             x = self.features.train(training)(self.unpack(stacks)).flatten(1)

@@ -17,7 +17,7 @@ from dqn.core.exploration import EpsilonGreedy
 from dqn.core.machinery.optimisers import Adam
 from dqn.core.network import Convolutions
 from dqn.core.variants.adaptive_bins import AdaptiveHistogram
-from dqn.core.variants.features import Dense, Grid, Motion
+from dqn.core.variants.features import Centred, Dense, Grid
 from dqn.system import user_code
 from dqn.system.siblings import load
 from game.errors import InputError
@@ -124,7 +124,12 @@ def _sign_of_reward(step: Any, action: Any) -> Any:
 @functools.cache
 def _add_built_in_parts() -> None:
     built_in: dict[str, dict[str, Callable[..., Any]]] = {
-        "features": {"convolutions": Convolutions, "dense": Dense, "grid": Grid, "motion": Motion},
+        "features": {
+            "convolutions": Convolutions,
+            "dense": Dense,
+            "grid": Grid,
+            "centred": Centred,
+        },
         "target": {"q-learning": targets.q_learning},
         "loss": {
             "squared": losses.squared,

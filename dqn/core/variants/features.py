@@ -2,12 +2,12 @@
 
 import math
 
-import torch
 from torch import Tensor, nn
 
 from dqn.core.machinery.layers import Conv, Linear
+from dqn.core.network import Convolutions
 
-CHANGE_GAIN = 8
+CONTRAST = 4
 
 
 def symlog(x: Tensor) -> Tensor:
@@ -15,25 +15,12 @@ def symlog(x: Tensor) -> Tensor:
     return x.sign() * x.abs().log1p()
 
 
-class Motion(nn.Module):
-    """For grey pictures: the convolutions of Mnih et al. (2015), over what changes between frames.
-
-    A ball of one faint pixel is lost among bright walls, but stands alone in a difference.
-    """
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        super().__init__()
-        self.conv1 = Conv(shape[0], 32, kernel_size=8, stride=4)
-        self.conv2 = Conv(32, 64, kernel_size=4, stride=2)
-        self.conv3 = Conv(64, 64, kernel_size=3)
-        self.to(memory_format=torch.channels_last)
+class Centred(Convolutions):
+    """For grey pictures: the background becomes about 0, and all else stands out more."""
 
     def forward(self, images: Tensor) -> Tensor:
-        newest = images[:, -1:]
-        centred = newest - newest.mean(dim=(2, 3), keepdim=True)
-        x = self.conv1(torch.cat([images.diff(dim=1) * CHANGE_GAIN, centred * 2], dim=1)).relu()
-        x = self.conv3(self.conv2(x).relu()).relu()
-        return x.permute(0, 2, 3, 1).flatten(1)
+        brightness = images[:, -1:, ::4, ::4].mean(dim=(2, 3), keepdim=True)
+        return super().forward((-CONTRAST * brightness).add(images, alpha=CONTRAST))
 
 
 class Dense(nn.Module):

@@ -32,13 +32,14 @@ OLD_INTERFACE = (
 @contextlib.contextmanager
 def contained() -> Iterator[None]:
     """For making and closing games. One copy's `pygame.quit` would break the others."""
-    no_screen = (
-        {} if has_server() or "SDL_VIDEODRIVER" in os.environ else {"SDL_VIDEODRIVER": "dummy"}
-    )
+    drivers = ["SDL_AUDIODRIVER"] if has_server() else ["SDL_AUDIODRIVER", "SDL_VIDEODRIVER"]
+    silent = {
+        name: os.getenv(name, "dummy") for name in drivers
+    }  # or pygame's search prints errors
     with (
         contextlib.redirect_stdout(sys.stderr),  # standard output belongs to results
         warnings.catch_warnings(action="ignore"),  # which are for the game's authors
-        mock.patch.dict(os.environ, no_screen),
+        mock.patch.dict(os.environ, silent),
         mock.patch("pygame.quit"),
         mock.patch("pygame.display.quit"),
     ):

@@ -78,7 +78,7 @@ class GymSpec(GameSpec):
         return {
             "observation": observation,
             "pipeline": {"grey": True, "smooth": True},
-            "features": "motion",
+            "features": "centred",
         }
 
     def default_preset(self, given: Layer, on_gpu: bool) -> str:
@@ -137,9 +137,21 @@ class GymSpec(GameSpec):
     def episode_cap(self, task: Task) -> int:
         return task.rules.episode_cap
 
-    def evaluate(self, network: Any, task: Task, *arguments: Any) -> Skill:
-        skill, threshold = super().evaluate(network, task, *arguments), task.rules.reward_threshold
-        return skill._replace(perfect=threshold is not None and skill.floor >= threshold)
+    def evaluate(
+        self, network: Any, task: Task, frames: int, seed: int, stream: Stream, progress: bool
+    ) -> Skill:
+        """One of many short evaluations passes by luck, so a longer one must confirm it."""
+        skill = super().evaluate(network, task, frames, seed, stream, progress)
+        threshold, may_stop = task.rules.reward_threshold, getattr(task, "stop_when_solved", False)
+        if (
+            stream != Stream.SELECTION_GAMES
+            or not may_stop
+            or threshold is None
+            or skill.floor < threshold
+        ):
+            return skill
+        again = super().evaluate(network, task, 3 * frames, seed + 1, stream, progress)
+        return skill._replace(perfect=again.floor >= threshold)
 
     def describe_input(self, task: Task, folder: Path) -> None:
         if task.observation != "pixels":
