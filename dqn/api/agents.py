@@ -33,9 +33,7 @@ class Options(devices.DeviceSettings):
 
 
 @public
-def load_agent(
-    path: PathLike = SHIPPED / f"{DEFAULT_GAME}.safetensors", game: str | None = None
-) -> Agent:
+def load_agent(path: PathLike = SHIPPED / f"{DEFAULT_GAME}.safetensors") -> Agent:
     """Opens an agent's file, a run's best agent or a shipped one."""
     return agents.load_agent(path)
 
@@ -56,9 +54,7 @@ def measure(agent: AgentLike, **settings: Any) -> Skill:
 
 
 @public
-def export(
-    agent: AgentLike, out: PathLike | None = None, force: bool = False, game: str | None = None
-) -> Path:
+def export(agent: AgentLike, out: PathLike | None = None, force: bool = False) -> Path:
     """Writes an ONNX file: by default beside the agent or, for a shipped one, in this folder."""
     extras.require("onnx", "onnx", "onnxscript")
     player = agent if isinstance(agent, Agent) else agents.load_agent(agent)

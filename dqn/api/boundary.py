@@ -1,6 +1,7 @@
 """What every public function does on the way in and out."""
 
 import functools
+import inspect
 import os
 import random
 import re
@@ -33,7 +34,9 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
                 map(str, [names] if isinstance(names, str | os.PathLike) else names)
             )
             if "env" in keywords:
-                keywords["game"] = load("dqn.api.register").register_env(keywords.pop("env"))
+                game = load("dqn.api.register").register_env(keywords.pop("env"))
+                if "settings" in inspect.signature(function).parameters:
+                    keywords["game"] = game
             with _callers_state_kept():
                 return function(*arguments, **keywords)
         except InputError as error:

@@ -2,7 +2,6 @@
 
 import itertools
 from pathlib import Path
-from typing import Any
 
 from dqn.api.boundary import PathLike, public
 from dqn.system import devices, outputs
@@ -20,12 +19,10 @@ ABOUT_THE_SUMMARY = (
 
 
 @public
-def report(*runs: PathLike, out: PathLike | None = None, force: bool = False, **code: Any) -> Path:
+def report(*runs: PathLike, out: PathLike | None = None, force: bool = False) -> Path:
     """Takes runs, sweeps or folders of them, and returns the page that it has written."""
-    if not runs or code:
-        raise InputError(
-            f"unknown setting {next(iter(code))!r}" if code else "name a run to report on"
-        )
+    if not runs:
+        raise InputError("name a run to report on")
     paths = [Path(run) for run in runs]
     found, first = find_runs(paths), paths[0]
     usual = first / ("report" if len(paths) == 1 else "comparison")

@@ -71,7 +71,7 @@ class Run:
 
 
 @public
-def load_run(folder: PathLike, game: str | None = None) -> Run:
+def load_run(folder: PathLike) -> Run:
     """Opens a run, even one whose parts are not registered."""
     run_folder.read_record(Path(folder))
     return Run(Path(folder))

@@ -65,6 +65,8 @@ class Parser(argparse.ArgumentParser):
                 if name not in own or name in skip or isinstance(field.default, Settings):
                     continue
                 keyword = field.title or name
+                if (field.description or "").startswith("Measured"):  # nobody sets these
+                    continue
                 if f"--{keyword.replace('_', '-')}" in self._option_string_actions:
                     continue  # two games may have a setting of one name
                 title = (owner.__doc__ or owner.__name__).splitlines()[0].rstrip(".")

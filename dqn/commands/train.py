@@ -39,6 +39,7 @@ def main(parser: Parser, arguments: list[str]) -> None:
 
 
 def _add_flags(parser: Parser) -> None:
+    parser.usage = "%(prog)s [FLAG ...]"
     parser.add_argument("--config", metavar="FILE.toml", help="Read settings; flags override them.")
     parser.add_argument("--out", metavar="DIR", help="The run's folder; by default, new in runs/.")
     parser.add_argument("--resume", metavar="DIR", help="Carry on the run in this folder.")

@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
+import scipy
 import torch
-from scipy.special import stdtrit
 
 from dqn.core.exploration import EpsilonGreedy
 from dqn.core.network import QNetwork
@@ -48,7 +48,9 @@ def measure(
 
 def skill_of(returns: list[float], unfinished: int, cap: int) -> Skill:
     count, mean = len(returns), float(np.mean(returns))
-    low = mean - float(stdtrit(count - 1, 0.95) * np.std(returns, ddof=1) / count**0.5)
+    low = mean - float(
+        scipy.special.stdtrit(count - 1, 0.95) * np.std(returns, ddof=1) / count**0.5
+    )
     results: dict[str, float | None] = {"mean_return": mean, "mean_return_low": low}
     results |= {"episodes": count, "unfinished": unfinished}
     headline = f"mean return {mean:,.2f}" if abs(mean) >= 0.1 else f"mean return {mean:.2g}"

@@ -115,7 +115,8 @@ class Loop:
         trainer, config = self.trainer, self.config
         if self.has_users_parts:  # which may draw from the global generators
             seed = hash((config.seed, trainer.frames)) % 2**32
-            for set_seed in random.seed, np.random.seed, torch.manual_seed:
+            torchs = torch.default_generator if trainer.played.is_cpu else torch
+            for set_seed in random.seed, np.random.seed, torchs.manual_seed:
                 set_seed(seed)
         trainer.tick()
         if trainer.reached(config.restock_every_frames):

@@ -50,7 +50,7 @@ def start(
     if folder:
         run_folder.refuse_if_used(folder)
     trainer = make_trainer(config)
-    with closing(trainer.environment.arena):
+    with closing(trainer):
         if agent:
             for network in trainer.learner.online, trainer.learner.target, trainer.learner.average:
                 network.load_state_dict(agent.network.state_dict())
@@ -117,7 +117,7 @@ def resume(folder: Path, *layers: Layer, on_evaluation: Callback | None = None) 
         with suppress(InputError):  # a damaged one is about to be replaced
             if changes and (test := run_folder.read_test(folder)):
                 run_folder.write_test(folder, test)  # an older one now says which frame it is of
-        with closing(trainer.environment.arena):
+        with closing(trainer):
             return _train_and_test(trainer, held, record, on_evaluation, save_first=bool(changes))
 
 

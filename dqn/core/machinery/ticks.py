@@ -1,6 +1,5 @@
 """Counts frames, decides how many updates are due, and runs a tick as a graph where it can."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -28,7 +27,7 @@ class Ticks(nn.Module):
         self.played = nn.Buffer(torch.zeros((), dtype=torch.int64))  # frames
         self.frames = self.replay_rows = 0  # the host's copies; reading a GPU's would make it wait
         self.capturable = True  # whether every part can run as a graph
-        self.work = functools.cache(self._work_of_a_tick)
+        self.works: dict[int, Callable[[], None]] = {}  # by the number of updates
         self.register_load_state_dict_post_hook(Ticks._read_counters)
 
     def tick(self) -> None:
@@ -37,7 +36,9 @@ class Ticks(nn.Module):
         needed = warmup_rows(self.settings, self.replay.fewest_rows(self.replay.n_step))
         updates = (self.frames % period + games) // period if self.replay_rows >= needed else 0
         self.schedules.set(self.frames, self.frames + games)
-        self.work(updates)()
+        if updates not in self.works:
+            self.works[updates] = self.work(updates)
+        self.works[updates]()
         self.frames += games
         self.replay_rows += 1
 
@@ -45,10 +46,15 @@ class Ticks(nn.Module):
         """Whether the last tick reached a multiple of `every_frames`."""
         return self.frames % every_frames < self.settings.games
 
+    def close(self) -> None:
+        """The works refer back to this, and would keep replay's memory from being freed."""
+        self.works.clear()
+        self.environment.arena.close()
+
     def _read_counters(self, *_: object) -> None:
         self.frames, self.replay_rows = int(self.played), int(self.replay.added)
 
-    def _work_of_a_tick(self, updates: int) -> Callable[[], None]:
+    def work(self, updates: int) -> Callable[[], None]:
         act, learn = self.act, self.learn
 
         def work() -> None:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from dqn.games.atari import arena
 from dqn.games.gym.network_view import show_input
-from dqn.games.gym.spec import GymSpec
+from dqn.games.gym.spec import GymSpec, in_grey
 from dqn.system.siblings import load
 from dqn.task import registry
 from dqn.task.spec import GameSpec
@@ -34,7 +34,7 @@ class AtariSpec(GameSpec):
     idle_settings, make_environment = GymSpec.idle_settings, GymSpec.make_environment
 
     def implied_by(self, given: Layer) -> Layer:
-        return GymSpec().implied_by({**given, "observation": "pixels"})
+        return in_grey(given)
 
     def default_preset(self, given: Layer, on_gpu: bool) -> str:
         return "atari"

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Mapping
 
+import scipy
 import torch
-from scipy.special import gammaincinv
 from torch import Tensor
 
 from dqn.core.machinery.capture import captured
@@ -61,7 +61,7 @@ def most_games(device: torch.device) -> int:
 
 def skill_of(pipes: int, crashes: int, frames: int) -> Skill:
     # Crashes are rare and independent, so Poisson: this is the one-sided 95% limit on their mean.
-    low = pipes / float(gammaincinv(crashes + 1, 0.95))
+    low = pipes / float(scipy.special.gammaincinv(crashes + 1, 0.95))
     estimate = pipes / max(crashes, 1)
     results = {
         "pipes": pipes,
@@ -78,5 +78,5 @@ def skill_of(pipes: int, crashes: int, frames: int) -> Skill:
 
 def had_no_crash(curves: Mapping[str, float]) -> bool:
     """For a logged evaluation: only then is its estimate this many times its bound."""
-    bound = curves["skill/pipes_per_crash_low"] * float(gammaincinv(1, 0.95))
+    bound = curves["skill/pipes_per_crash_low"] * float(scipy.special.gammaincinv(1, 0.95))
     return bound > 0 and math.isclose(curves["skill/pipes_per_crash"], bound)

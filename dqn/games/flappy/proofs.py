@@ -1,6 +1,9 @@
 """Proofs between ticks, whose crashes the drills then practise."""
 
+from __future__ import annotations
+
 import sys
+from typing import TYPE_CHECKING
 
 import torch
 from pydantic import Field
@@ -10,9 +13,11 @@ from dqn.games.flappy.walk import Walk, widening_walks
 from dqn.system.devices import Hardware
 from dqn.task.agent import BEST_FILE, copy_of
 from dqn.training.checks import Check
-from dqn.training.config import Config
-from dqn.training.loop import Loop
 from game.settings import Frames, Settings
+
+if TYPE_CHECKING:
+    from dqn.training.config import Config
+    from dqn.training.loop import Loop
 
 
 class ProofSettings(Settings):

@@ -40,7 +40,9 @@ class Prepared(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, task: Task, maker: Maker | None, shown: bool, parent: int) -> None:
         if os.getpid() != parent:  # a worker outlives Ctrl-C, so that the run can be saved
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            for number in signal.SIGINT, signal.SIGHUP, signal.SIGUSR2:
+                signal.signal(number, signal.SIG_IGN)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
         super().__init__(make(task, maker, renders=shown or bool(task.rules.rendered)))
         self.task, self.rules = task, task.rules
         self.read = None if self.rules.rendered else frame_reader(task)

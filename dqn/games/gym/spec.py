@@ -24,6 +24,7 @@ from dqn.task.spec import GameSpec
 from dqn.task.task import Layer, Task
 from game.errors import InputError
 from game.rng import Rng, Stream
+from game.settings import flattened
 
 log = logging.getLogger(__name__)
 
@@ -61,25 +62,14 @@ class GymSpec(GameSpec):
 
     def implied_by(self, given: Layer) -> Layer:
         """The observation as it comes, unless a setting of the pipeline asks for pixels."""
-        pipeline = given.get("pipeline", {})
-        observation = given.get("observation", "pixels" if pipeline else None)
+        observation = given.get("observation", "pixels" if "pipeline" in given else None)
         if not observation:
-            parts = {key for p in registry.of_kind("wrapper") for key in p.settings.model_fields}
-            task = Task.parse({key: given[key] for key in given.keys() & {"game", "gym", *parts}})
-            observation = (
-                "pixels" if observes_pictures(task.with_parts(), self.maker) else "numbers"
+            keys = {"game", "gym"}.union(
+                *(p.settings.model_fields for p in registry.of_kind("wrapper"))
             )
-        if (
-            observation != "pixels"
-            or not isinstance(pipeline, dict)
-            or pipeline.keys() & {"threshold", "grey"}
-        ):
-            return {"observation": observation}
-        return {
-            "observation": observation,
-            "pipeline": {"grey": True, "smooth": True},
-            "features": "centred",
-        }
+            task = Task.parse({key: given[key] for key in given.keys() & keys}).with_parts()
+            observation = "pixels" if observes_pictures(task, self.maker) else "numbers"
+        return {"observation": observation} | (in_grey(given) if observation == "pixels" else {})
 
     def default_preset(self, given: Layer, on_gpu: bool) -> str:
         return "gym" if given["observation"] == "pixels" else "gym-numbers"
@@ -163,6 +153,13 @@ class GymSpec(GameSpec):
         if isinstance(space, gymnasium.spaces.Dict):
             source = f"observation's entry {picture_key(space)!r} alone"
         show_input(task, folder, source)
+
+
+def in_grey(given: Layer) -> Layer:
+    """How pictures are seen, unless the user has said so."""
+    if flattened(given).keys() & {"pipeline.threshold", "pipeline.grey"}:
+        return {}
+    return {"pipeline": {"grey": True, "smooth": True}, "features": "centred"}
 
 
 def register() -> None:

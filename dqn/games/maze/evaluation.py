@@ -2,8 +2,8 @@
 
 import math
 
+import scipy
 import torch
-from scipy.special import betaincinv
 from torch import Tensor
 
 from dqn.core.machinery.capture import captured
@@ -82,7 +82,11 @@ def skill_of(walks: list[tuple[Maze, Route]], sampled: bool = False) -> Skill:
     pairs = [(route.moves, search(maze).moves) for maze, route in walks if route.solved]
     solved, moves, fewest = len(pairs), sum(m for m, _ in pairs), sum(f for _, f in pairs)
     rate = solved / len(walks)
-    low = float(betaincinv(solved, len(walks) - solved + 1, 0.05)) if sampled and solved else rate
+    low = (
+        float(scipy.special.betaincinv(solved, len(walks) - solved + 1, 0.05))
+        if sampled and solved
+        else rate
+    )
     ratio = moves / fewest if solved else None
     results = {
         "mazes": len(walks),

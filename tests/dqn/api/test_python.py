@@ -1,10 +1,12 @@
 """The Python interface."""
 
+import gc
 import json
 import logging
 import os
 import random
 import signal
+import weakref
 from pathlib import Path
 
 import gymnasium
@@ -83,6 +85,17 @@ def test_the_callers_state_is_left_as_it_was():
     dqn.record(run, "a.mp4", seconds=0.1)
     dqn.train(**TINY, env=Doors)
     assert state() == before
+
+
+def test_a_runs_replay_is_freed_when_it_ends(monkeypatch):
+    replays, tick = weakref.WeakSet(), Trainer.tick
+    monkeypatch.setattr(Trainer, "tick", lambda t: (tick(t), replays.add(t.replay)))
+    gc.disable()
+    try:
+        dqn.train(**TINY)
+        assert not replays
+    finally:
+        gc.enable()
 
 
 def test_ctrl_c_saves_and_raises_the_usual_error(monkeypatch):

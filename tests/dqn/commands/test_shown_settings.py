@@ -109,7 +109,9 @@ def test_a_setting_that_would_do_nothing_is_refused(line, refusal):
 def test_the_environments_and_an_outside_game_refuse_such_settings_too(refusal):
     with pytest.raises(InputError, match="practice_margin would have no effect"):
         gymnasium.make("game:FlappyDQN/FlappyBird-v0", practice_margin=3)
-    assert "picture_size is (60, 30)" in refusal("train", DOORS, "--picture-size", 80, 80)
+    Path("c.toml").write_text("gym.picture_size = [80, 80]")
+    assert "picture_size is (60, 30)" in refusal("train", DOORS, "--config=c.toml")
+    assert "unknown flag" in refusal("train", DOORS, "--picture-size", 80, 80)
 
 
 def test_a_flag_may_switch_off_what_a_file_sets_up():

@@ -72,7 +72,7 @@ def test_a_tick_never_reads_a_value_or_touches_host_memory(recipe, precision):
 def test_a_recorded_tick_replays_to_the_same_run_at_the_same_addresses(recipe):
     eager, taped = (ticked(tiny_trainer(**RECIPES[recipe]), 12) for _ in range(2))
     addresses = [tensor.data_ptr() for tensor in (*taped.buffers(), *taped.parameters())]
-    taped.work = functools.cache(lambda updates, work=taped.work: as_a_graph(work(updates)))
+    taped.works[1] = as_a_graph(taped.works[1])
     # Past crashes, target copies, the ring's end and both schedules' corners.
     assert same(ticked(eager, 60).state_dict(), ticked(taped, 60).state_dict())
     assert addresses == [tensor.data_ptr() for tensor in (*taped.buffers(), *taped.parameters())]
