@@ -42,7 +42,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
         except InputError as error:
             raise InputError(worded_for_python(str(error))) from None
         except FileNotFoundError as error:
-            raise InputError(f"{error.filename}: no such file") from None
+            raise InputError(f"{error.filename}: no such file") from error
         except Stopped as stop:
             if stop.exit_code != 128 + signal.SIGINT:
                 signal.raise_signal(stop.exit_code - 128)  # now for the caller's own handler

@@ -17,7 +17,7 @@ named: dict[str, None] = {}  # all that has been imported here, in order
 
 def import_all(names: Iterable[str]) -> None:
     """Each is a module, which may be in the current folder, or a .py file."""
-    for name in (name for name in names if name not in named):
+    for name in (name for name in names if name not in (*named, *map(as_stored, named))):
         file = Path(name) if name.endswith(".py") else None
         if file and not file.is_file():
             raise InputError(f"cannot import {name}: no such file")
@@ -42,18 +42,19 @@ def import_all(names: Iterable[str]) -> None:
 
 
 def name_to_import(code: Any) -> str:
-    """What would import the module of a function or class. Files get shared, so no full path."""
+    """What would import the module of a function or class."""
     module = inspect.getmodule(code)
-    if not (file := getattr(module, "__file__", None)):
+    if not module or not (file := getattr(module, "__file__", None)):
         return NO_FILE
-    path = Path(file).resolve()
-    if (
-        module
-        and module.__name__ != "__main__"
-        and not any(Path(n).resolve() == path for n in named)
-    ):
+    path, named_files = Path(file).resolve(), {Path(name).resolve() for name in named}
+    if module.__name__ != "__main__" and path not in named_files:
         return module.__name__
-    return path.relative_to(Path.cwd()).as_posix() if path.is_relative_to(Path.cwd()) else path.name
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+
+
+def as_stored(name: str) -> str:
+    """Files get shared, so they hold no full path."""
+    return Path(name).name if Path(name).is_absolute() else name
 
 
 def require_files(names: Iterable[str]) -> None:

@@ -106,6 +106,10 @@ class Config(
         own = (registry.find(kind, getattr(self, kind), self.imports) for kind in TRAINER_PARTS)
         return [*super().parts(), *own]
 
+    def origins(self) -> list[str]:
+        """What must be imported for the user's own parts."""
+        return [*dict.fromkeys(part.origin for part in self.parts() if part.origin)]
+
     def changeable(self) -> set[str]:
         """At a resume. Any other change would make what is saved mean something else."""
         keys = {key for key, field in self.leaves() if "." not in key and not field.frozen}

@@ -85,9 +85,8 @@ def new_config(*layers: Layer, check_idle: bool = True) -> Config:
     spec = registry.find("game", (game_of(given) or DEFAULT_GAME).partition(":")[0]).make
     implied = spec.implied_by(given)
     preset = given.get("preset", spec.default_preset(merged(implied, given), on_gpu))
-    lowest = _matched_to_loss(
-        merged(Config().model_dump(), read_preset(preset)), read_preset(preset)
-    )
+    stated = read_preset(preset)
+    lowest = _matched_to_loss(merged(Config().model_dump(), stated), stated)
     lowest = merged(lowest, implied) | {"preset": preset, "game": game_of(given) or lowest["game"]}
 
     # A layer that states a budget scales the schedules that were stated beside an earlier budget.
@@ -102,7 +101,7 @@ def new_config(*layers: Layer, check_idle: bool = True) -> Config:
     config = Config.parse(values)
     values = config.completed(config.seed).model_dump()
     values |= {k: values[k] * budget // was for k, was in scalable.items() if was and k in values}
-    values["imports"] = [*{part.origin: None for part in config.parts() if part.origin}]
+    values["imports"] = [*map(user_code.as_stored, config.origins())]
     config = Config.parse(values)
     if check_idle:
         _refuse_idle(config, lowest, layers)
@@ -126,9 +125,8 @@ def _matched_to_loss(values: Layer, layer: Layer) -> Layer:
     histogram, has_bins = str(values["loss"]) in USUAL_BINS, "network.bins" in flattened(layer)
     bins = Task.parse({"network": values["network"]}).network.bins
     if "loss" in layer and not has_bins:
-        return merged(
-            values, {"network": {"bins": (bins or USUAL_BINS[layer["loss"]]) if histogram else 0}}
-        )
+        bins = (bins or USUAL_BINS[layer["loss"]]) if histogram else 0
+        return merged(values, {"network": {"bins": bins}})
     if has_bins and "loss" not in layer and bool(bins) != histogram:
         return {**values, "loss": "histogram" if bins else "huber"}
     return values

@@ -33,7 +33,7 @@ class Loop:
     def __init__(self, trainer: Trainer, held: Held, record: Record, checks: list[Check]) -> None:
         self.trainer, self.held, self.record, self.checks = trainer, held, record, checks
         self.config, self.ends_early = record.config, False
-        self.has_users_parts = any(part.origin for part in self.config.parts())
+        self.has_users_parts = bool(self.config.origins())
         self.metrics = MetricsLog(held.path, trainer.frames, record.metrics_bytes)
         self.started = time.monotonic() - record.seconds
         self.lap = time.monotonic(), trainer.frames

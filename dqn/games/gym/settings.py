@@ -38,6 +38,12 @@ class GymSettings(Settings):
     reward_threshold: Real | None = None
     """Measured: the mean return at which Gymnasium counts the game as solved."""
 
+    @field_validator("options", mode="before")
+    @classmethod
+    def _from_a_dict(cls, options: Any) -> Any:
+        is_dict = isinstance(options, dict)
+        return [f"{name}={value!r}" for name, value in options.items()] if is_dict else options
+
     @field_validator("options")
     @classmethod
     def _are_keywords(cls, options: tuple[str, ...]) -> tuple[str, ...]:

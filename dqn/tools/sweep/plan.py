@@ -112,7 +112,7 @@ class Sweep(Settings):
                     raise InputError("seed is set by the list of seeds")
                 configure.import_named(layer)
                 configs[name] = resolved(layer, self.seeds[0])
-                user_code.require_files(configs[name].imports)
+                user_code.require_files(configs[name].origins())
                 configs[name].refuse_idle(self.variants[name])
             except InputError as error:
                 raise InputError(f"variant {name!r}: {error}") from None
@@ -123,7 +123,8 @@ class Sweep(Settings):
             config.refuse_idle(without(self.common, used | flattened(self.variants[name]).keys()))
             layers[name] = merged(without(self.common, idle[name]), self.variants[name])
         imports = {
-            name: (*{**user_code.named, **dict.fromkeys(c.imports)},) for name, c in configs.items()
+            name: (*{**user_code.named, **dict.fromkeys(c.origins())},)
+            for name, c in configs.items()
         }
         return [
             Job(

@@ -81,6 +81,15 @@ def test_the_example_parts_are_recorded_and_honoured_by_every_command(cli, refus
     assert "for the target mellowmax" in refusal("train", "--omega=2", *mine)
 
 
+def test_a_run_holds_no_full_path_of_the_users_code(monkeypatch):
+    file = Path("examples/my_parts.py").resolve()
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    run = dqn.train(**TINY, imports=file, reward="flap-cost")
+    assert run.config.imports == ("my_parts.py",)
+    assert dqn.dry_run(run.folder / "config.toml") == run.config
+
+
 def test_the_example_parts_resume_exactly():
     parts = dict(flag.removeprefix("--").split("=") for flag in ALL_FOUR)
     resumes_exactly(imports="examples/my_parts.py", **parts)

@@ -186,6 +186,9 @@ def test_bad_outside_games_are_refused(flags, cause, refusal):
 )
 def test_options_are_read_as_people_type_them(text, value):
     assert GymSettings(options=[f"right = {text}"]).keywords() == {"right": value}
+    assert dqn.dry_run(game=DOORS, gym_options={"observed": value}).gym.keywords() == {
+        "observed": value
+    }
 
 
 def test_whole_episodes_are_scored_and_long_ones_count_as_much_as_short_ones():
