@@ -18,7 +18,6 @@ from dqn.training.build import make_trainer
 from dqn.training.config import Config
 from game.arena import Step
 from game.rng import Stream
-from preprocess.bits import Shades
 
 Counts = Iterator[tuple[int, int]]  # pipes and crashes, in each block of greedy play
 BLOCK_STEPS = 250
@@ -154,9 +153,10 @@ class Layers(nn.Module):
         super().__init__()
         network = config.make_network()
         network.initialise(config.seed)
-        self.unpack = Shades(config.network.lit_value, precision)
+        self.step, self.precision = config.network.lit_value / 255, precision
         self.features, self.hidden, self.norm = network.features, network.hidden, network.norm
         self.features_dim = config.network.hidden_units
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.norm(self.hidden(self.features(self.unpack(states))).float()).relu()
+        images = states.to(self.precision, memory_format=torch.channels_last) * self.step
+        return self.norm(self.hidden(self.features(images)).float()).relu()

@@ -8,7 +8,7 @@ from typing import Any
 from dqn.system import devices, user_code
 from dqn.task import registry
 from dqn.task.task import DEFAULT_GAME, Layer, Task, game_of, laid_over
-from dqn.training.config import NOT_LEARNED, USUAL_BINS, Config
+from dqn.training.config import USUAL_BINS, Config
 from game.errors import InputError
 from game.settings import Count, Settings, flattened, merged, without
 from game.text import read_text, read_toml
@@ -55,8 +55,8 @@ def read_config(path: Path) -> Layer:
     values = read_toml(path)
     if not (values.keys() >= ONLY_IN_A_RUNS_FILE or RUNS_FILE_NOTE in read_text(path, 2**20)):
         return values
-    defaults = Config().model_dump(mode="json", exclude_none=True, exclude={DEFAULT_GAME})
-    return Whole(merged(without(defaults, NOT_LEARNED), values))
+    defaults = Config().model_dump(mode="json", exclude={DEFAULT_GAME, "preset"})
+    return Whole(merged(defaults, values))
 
 
 def import_named(layer: Layer) -> None:
@@ -74,7 +74,8 @@ def from_agent(task: Task, source: Path, *layers: Layer) -> Layer:
     task.require_game(game_of(given) or game_of(named) or task.game, source)
     section = task.spec.section
     rules = without(task.spec.inherited(task, merged(named, given)), task.spec.practice_keys)
-    return Whole(task.task_values() | {section: merged(rules, named.get(section, {}))})
+    own = {"features": task.features, section: merged(rules, named.get(section, {}))}
+    return Whole(task.task_values() | own)
 
 
 def new_config(*layers: Layer, check_idle: bool = True) -> Config:

@@ -12,7 +12,7 @@ def test_the_quick_form_writes_every_row_and_goes_on_after_a_failure(
     assert gpu.main(["--quick", "--device=cpu"]) == 1
     table = Path("runs/gpu.md").read_text()
     assert table == capsys.readouterr().out
-    assert table.count("Failed") == 1 and len(table.splitlines()) == 12
+    assert table.count("Failed") == 1 and len(table.splitlines()) == 12, table
     for result in (
         "pipes per crash (",
         "passed",

@@ -157,9 +157,10 @@ class GymSpec(GameSpec):
 
 def in_grey(given: Layer) -> Layer:
     """How pictures are seen, unless the user has said so."""
-    if flattened(given).keys() & {"pipeline.threshold", "pipeline.grey"}:
-        return {}
-    return {"pipeline": {"grey": True, "smooth": True}, "features": "centred"}
+    keys = flattened(given)
+    if not keys.keys() & {"pipeline.threshold", "pipeline.grey"}:
+        return {"pipeline": {"grey": True, "smooth": True}, "features": "centred"}
+    return {"features": "centred"} if keys.get("pipeline.grey") else {}
 
 
 def register() -> None:

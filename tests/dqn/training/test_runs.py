@@ -201,7 +201,7 @@ def test_a_run_that_asked_for_cuda_resumes_without_it(at_frames, caplog):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_run_moves_between_devices(at_frames):
+def test_a_run_moves_between_cuda_and_the_cpu(at_frames):
     at_frames.update({80: interrupt, 200: interrupt})
     assert [train(device="cuda"), resume("--device=cpu"), resume("--device=cuda")] == [130, 130, 0]
     assert [row["frames"] for row in metrics(RUN)] == list(range(40, 401, 40))
