@@ -38,6 +38,7 @@ RECIPES = {
         "flappy": {"practice_margin": 1, "practice_variety": True},
     },
     "adaptive": {"loss": "adaptive-histogram", "reward": "sign", "features": "centred"},
+    "lasting": {"exploration": "ez-greedy"},
     "uneven": {"games": 6},
     "maze": {"preset": "maze"},
     "coordinates": {"preset": "maze-coordinates"},

@@ -18,6 +18,7 @@ from dqn.core.machinery.optimisers import Adam
 from dqn.core.network import Convolutions
 from dqn.core.variants.adaptive_bins import AdaptiveHistogram
 from dqn.core.variants.features import Centred, Dense, Grid
+from dqn.core.variants.repeated_actions import RepeatedActions
 from dqn.system import user_code
 from dqn.system.siblings import load
 from game.errors import InputError
@@ -137,7 +138,7 @@ def _add_built_in_parts() -> None:
             "histogram": losses.Histogram,
             "adaptive-histogram": AdaptiveHistogram,
         },
-        "exploration": {"epsilon-greedy": EpsilonGreedy},
+        "exploration": {"epsilon-greedy": EpsilonGreedy, "ez-greedy": RepeatedActions},
         "optimiser": {"adam": Adam},
         "reward": {"game": _game_reward, "sign": _sign_of_reward},
     }
