@@ -33,9 +33,8 @@ OLD_INTERFACE = (
 def contained() -> Iterator[None]:
     """For making and closing games. One copy's `pygame.quit` would break the others."""
     drivers = ["SDL_AUDIODRIVER"] if has_server() else ["SDL_AUDIODRIVER", "SDL_VIDEODRIVER"]
-    silent = {
-        name: os.getenv(name, "dummy") for name in drivers
-    }  # or pygame's search prints errors
+    # Without these, pygame's search for a screen or a sound card prints errors.
+    silent = {name: os.getenv(name, "dummy") for name in drivers}
     with (
         contextlib.redirect_stdout(sys.stderr),  # standard output belongs to results
         warnings.catch_warnings(action="ignore"),  # which are for the game's authors
