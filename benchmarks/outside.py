@@ -30,7 +30,7 @@ ZOO: dict[str, Any] = {  # the RL Zoo's settings for CartPole-v1
 ZOO_STEPS, SOLVED = 50_000, 475
 SMALL_GAMES = {
     "LunarLander-v3": 1,
-    "FrozenLake-v1": 3,
+    "FrozenLake-v1": 1,
     "minigrid:MiniGrid-Empty-5x5-v0": 1,
 }  # seeds
 ATARI_GAMES = {"Pong": 3, "Breakout": 1, "Freeway": 1, "Boxing": 1}
