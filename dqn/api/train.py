@@ -57,12 +57,11 @@ class Run:
     def curves(self) -> dict[str, tuple[NDArray[np.int64], NDArray[np.float64]]]:
         """For each tag, its frames and its values."""
         rows = read_rows(self.folder)
-        tags = {tag: None for row in rows for tag in row if tag != "frames"}
-        points = {tag: [(row["frames"], row[tag]) for row in rows if tag in row] for tag in tags}
-        return {
-            tag: (np.array(p, float)[:, 0].astype(int), np.array(p, float)[:, 1])
-            for tag, p in points.items()
-        }
+        curves = {}
+        for tag in dict.fromkeys(tag for row in rows for tag in row if tag != "frames"):
+            frames, values = np.array([(row["frames"], row[tag]) for row in rows if tag in row]).T
+            curves[tag] = frames.astype(np.int64), values.astype(np.float64)
+        return curves
 
     def resume(self, **settings: Any) -> "Run":
         """Carries on, with any changes that `train --resume` takes."""
@@ -92,9 +91,7 @@ def train(
     `env` takes a function that makes a Gymnasium environment. `on_evaluation(frames, metrics)` is
     called after each evaluation, and ends the run if it returns True.
     """
-    if resume and (out or init_from):
-        raise InputError("--resume carries a run on in its own folder; drop --out and --init-from")
-    layers = _layers(config, resume, init_from, settings)
+    layers = _layers(config, out, resume, init_from, settings)
     if resume:
         return Run(run.resume(Path(resume), *layers, on_evaluation=on_evaluation))
     record, agent = run.new_run(*layers, init_from=Path(init_from) if init_from else None)
@@ -110,7 +107,7 @@ def planned(
     **settings: Any,
 ) -> run_folder.Record:
     """What `train` would go ahead with."""
-    layers = _layers(config, resume, init_from, settings)
+    layers = _layers(config, out, resume, init_from, settings)
     if resume:
         return run.resumed_run(Path(resume), *layers)
     return run.new_run(*layers, init_from=Path(init_from) if init_from else None)[0]
@@ -123,8 +120,14 @@ def dry_run(config: PathLike | None = None, **settings: Any) -> Config:
 
 
 def _layers(
-    config: PathLike | None, resume: PathLike | None, init_from: PathLike | None, keywords: Layer
+    config: PathLike | None,
+    out: PathLike | None,
+    resume: PathLike | None,
+    init_from: PathLike | None,
+    keywords: Layer,
 ) -> list[Layer]:
+    if resume and (out or init_from):
+        raise InputError("--resume carries a run on in its own folder; drop --out and --init-from")
     layers = [configure.read_config(Path(config))] if config else []
     for layer in *layers, {"game": keywords.get("game")}:
         configure.import_named(layer)

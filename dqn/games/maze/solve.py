@@ -78,15 +78,20 @@ def solve(
     else:
         route = shortest if options.method == "bfs" else search.search(maze, options.method)
 
-    results = {"solved": route.solved, "moves": route.moves, "fewest_moves": shortest.moves}
-    whole = {**results, "path": route.path, "directions": route.directions()}
-    on_result(maze, whole)
+    results = {
+        "solved": route.solved,
+        "moves": route.moves,
+        "fewest_moves": shortest.moves,
+        "path": route.path,
+        "directions": route.directions(),
+    }
+    on_result(maze, results)
     if options.picture:
         with replacing(options.picture) as draft:
             load("game.maze.picture").save_picture(draft, maze, route.path, values)
     if options.watch or options.record:
         load("dqn.games.maze.view").show_route(maze, route, task, policy, options.record)
-    return whole
+    return results
 
 
 def _check(options: Options, file: Path, others: dict[str, Any]) -> None:

@@ -128,6 +128,7 @@ def test_a_bad_config_gets_one_line_and_makes_no_run(text, message, refusal):
         (["--config", "nowhere.toml"], "nowhere.toml: No such file"),
         (["--resume", "nowhere"], "nowhere holds no run"),
         (["--resume", "a", "--out", "b"], "drop --out"),
+        (["--resume", "a", "--out", "b", "--dry-run"], "drop --out"),
         (["stray"], "unexpected argument 'stray'"),
     ],
 )
