@@ -7,6 +7,7 @@ Flood, 2014), in which number i is a hash of i, so that a batch takes a few tens
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -32,23 +33,34 @@ class Stream(IntEnum):
     REWARD = 9
 
 
+@dataclass
+class Ahead:
+    """Numbers that were made before they were asked for. They are the same either way."""
+
+    numbers: Tensor | None = None
+    at_once: int = 0  # to make whenever it runs out; not for use in a graph
+    used: int = 0
+
+    def forget(self) -> None:
+        self.numbers = None
+
+
 class Rng(nn.Module):
     def __init__(self, seed: int, stream: Stream) -> None:
         super().__init__()
         start = np.random.SeedSequence(seed, spawn_key=[stream]).generate_state(1, np.uint64)
         self.position = nn.Buffer(torch.from_numpy(start.view(np.int64)))
-        self.ready: Tensor | None = None  # its next numbers; see `drawing_ahead`
-        self.drawn = 0
+        self.ahead = Ahead()
+        self.register_load_state_dict_post_hook(lambda rng, _: rng.ahead.forget())
 
     def integers(self, *shape: int) -> Tensor:
         """int64, uniform in [0, 2**63). The remainder by n picks one of n."""
-        count = math.prod(shape)
-        if self.ready is not None and len(self.ready) >= count:
-            numbers, self.ready = self.ready[:count], self.ready[count:]
-        else:
-            numbers, self.ready = _next_numbers({self: count}), None
+        count, ahead = math.prod(shape), self.ahead
+        if ahead.numbers is None or len(ahead.numbers) < count:
+            ahead.numbers = _next_numbers({self: max(count, ahead.at_once)})
+        numbers, ahead.numbers = ahead.numbers[:count], ahead.numbers[count:]
         self.position.add_((count * STRIDE + 2**63) % 2**64 - 2**63)
-        self.drawn += count
+        ahead.used += count
         return numbers.view(shape)
 
     def uniform(self, *shape: int) -> Tensor:
@@ -57,9 +69,9 @@ class Rng(nn.Module):
 
 
 def drawing_ahead(function: Callable[[], None], owner: nn.Module) -> Callable[[], None]:
-    """Before each call, makes in one batch as many numbers as the owner's rng rolled in the last.
+    """Before each call, makes in one batch as many numbers as the owner used in the last call.
 
-    The numbers are the same as without it. A batch takes as many operations as a single roll.
+    A batch takes as many operations as a single number.
     """
     every = [module for module in owner.modules() if isinstance(module, Rng)]
     counts: dict[Rng, int] = {}
@@ -68,15 +80,15 @@ def drawing_ahead(function: Callable[[], None], owner: nn.Module) -> Callable[[]
         nonlocal counts
         batches = _next_numbers(counts).split([*counts.values()]) if counts else ()
         for rng, numbers in zip(counts, batches, strict=True):
-            rng.ready = numbers
+            rng.ahead.numbers = numbers
         for rng in every:
-            rng.drawn = 0
+            rng.ahead.used = 0
         try:
             function()
         finally:
             for rng in every:
-                rng.ready = None
-        counts = {rng: rng.drawn for rng in every if rng.drawn}
+                rng.ahead.forget()
+        counts = {rng: rng.ahead.used for rng in every if rng.ahead.used}
 
     return call
 

@@ -35,6 +35,7 @@ class FastFrames(nn.Module):
             start += len(tables[-1])
         self.rows = nn.Buffer(torch.from_numpy(np.concatenate(tables)), persistent=False)
         self.layouts = nn.Buffer(torch.tensor(layouts), persistent=False)
+        self.sprite_layouts: dict[object, tuple[Tensor, ...]] = {}  # for each kind of scene
 
     def forward(self, scene: Scene) -> Tensor:
         """Packed frames, uint8 [N, 80, 10]."""
@@ -46,11 +47,14 @@ class FastFrames(nn.Module):
     def _sprite_layers(self, groups: tuple[Sprites, ...]) -> Tensor:
         sheets, *fields = zip(*groups, strict=True)
         image, x, y = (torch.cat(field, dim=1)[..., None] for field in fields)
-        layouts = [
-            self.layouts[self.names.index(sheet)].expand(group.x.shape[1], -1)
-            for sheet, group in zip(sheets, groups, strict=True)
-        ]
-        return self._look_up(torch.cat(layouts)[:, None], image, x, self.kept_y - y)
+        key = sheets, tuple(group.x.shape[1] for group in groups), x.device
+        if key not in self.sprite_layouts:
+            rows = (
+                self.layouts[self.names.index(s)].expand(n, -1)
+                for s, n in zip(*key[:2], strict=True)
+            )
+            self.sprite_layouts[key] = torch.cat([*rows])[:, None].unbind(-1)
+        return self._look_up(self.sprite_layouts[key], image, x, self.kept_y - y)
 
     def _tile_layer(self, tiles: Tiles) -> Tensor:
         """Treats each visible column of tiles as a sprite whose image changes from row to row."""
@@ -62,12 +66,12 @@ class FastFrames(nn.Module):
         line = tiles.map[:, None, None] * rows + (y // size).clamp(0, rows - 1)
         place = line * columns + column.clamp(0, columns - 1)
         image = tiles.maps.flatten().gather(0, place.flatten()).view_as(place).long()
-        strips = self._look_up(self.layouts[sheet], image, column * size - left, y % size)
+        strips = self._look_up(self.layouts[sheet].unbind(), image, column * size - left, y % size)
         return strips.sum(dim=1, dtype=torch.uint8)  # tiles never overlap, so this is their union
 
-    def _look_up(self, layout: Tensor, image: Tensor, x: Tensor, row: Tensor) -> Tensor:
+    def _look_up(self, layout: tuple[Tensor, ...], image: Tensor, x: Tensor, row: Tensor) -> Tensor:
         """uint8 [..., 10], for int64 arguments that broadcast to [...]."""
-        origin, image_stride, x_stride, least_x, most_x, least_row, most_row = layout.unbind(-1)
+        origin, image_stride, x_stride, least_x, most_x, least_row, most_row = layout
         start = origin.addcmul(x.clamp(least_x, most_x), x_stride).addcmul(image, image_stride)
         return nn.functional.embedding(start + row.clamp(least_row, most_row), self.rows)
 

@@ -1,4 +1,4 @@
-"""The tick: act, step, learn."""
+"""The tick: act, step, learn, store."""
 
 import torch
 from pydantic import Field
@@ -11,6 +11,7 @@ from dqn.core.machinery.ticks import Ticks
 from dqn.core.replay import Replay
 from dqn.core.sampling import UniformSampling
 from dqn.core.schedules import Schedules
+from game.arena import Step
 from game.settings import Frames, Settings, Whole
 
 
@@ -30,8 +31,8 @@ class TrainerSettings(Settings):
 class Trainer(Ticks):
     """Holds the whole state of training, so `state_dict` is all that a resume needs.
 
-    `tick()` calls act and step once, and learn as often as is due. These change tensors in place
-    and never read a value, so the same code runs eagerly on a CPU and as a graph on a GPU.
+    `tick()` calls act, step, learn as often as is due, and store. These change tensors in place and
+    never read a value, so the same code runs on two threads of a CPU and as a graph on a GPU.
     """
 
     def __init__(
@@ -53,27 +54,21 @@ class Trainer(Ticks):
         self.reward, self.start_rules, self.schedules = reward, start_rules, schedules
         self.meters = meters
         self.action = nn.Buffer(torch.zeros(settings.games, dtype=torch.int64), persistent=False)
-        self.greedy_action = nn.Buffer(torch.zeros_like(self.action), persistent=False)
-        self.max_q = nn.Buffer(torch.zeros(settings.games), persistent=False)
+        self.q = nn.Buffer(torch.zeros(settings.games, len(meters.actions)), persistent=False)
 
     @torch.no_grad()
     def act(self) -> None:
-        q = self.learner.online(self.environment.stacks)
-        torch.max(q, dim=1, out=(self.max_q, self.greedy_action))
-        self.action.copy_(self.exploration(q, self.schedules.epsilon))
+        self.q.copy_(self.learner.online(self.environment.stacks))
+        self.action.copy_(self.exploration(self.q, self.schedules.epsilon))
         for rule in self.start_rules.values():
             rule.adjust_actions(self.action)  # type: ignore[operator]
-        self.sampling.watch(self.replay, q, self.action, self.max_q)
 
     @torch.no_grad()
-    def step(self) -> None:
+    def step(self) -> Step:
         step = self.environment.step(self.action)
         for rule in self.start_rules.values():
             rule(self.environment, step)
-        step = step._replace(reward=self.reward(step, self.action))
-        priority = self.sampling.first_priority()
-        self.replay.add(self.action, step, self.environment.frames, priority, self.greedy_action)
-        self.meters.add_step(self.action, self.max_q, step, self.environment.arena.score)
+        return step
 
     def learn(self) -> None:
         slots, importance = self.sampling.sample(self.replay, self.settings.batch_size)
@@ -83,3 +78,12 @@ class Trainer(Ticks):
         loss = (losses if importance is None else importance * losses).mean()
         self.learner.update(loss, self.schedules.learning_rate)
         self.meters.add_update(loss.detach())
+
+    @torch.no_grad()
+    def store(self, step: Step) -> None:
+        max_q, greedy_action = self.q.max(dim=1)
+        self.sampling.watch(self.replay, self.q, self.action, max_q)
+        step = step._replace(reward=self.reward(step, self.action))
+        priority = self.sampling.first_priority()
+        self.replay.add(self.action, step, self.environment.frames, priority, greedy_action)
+        self.meters.add_step(self.action, max_q, step, self.environment.arena.score)

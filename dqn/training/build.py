@@ -23,6 +23,8 @@ from dqn.training.hardware import choose_hardware
 from game.errors import InputError
 from game.rng import Rng, Stream
 
+GAME_KINDS = "game", "wrapper"
+
 
 def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     arena = config.make_arena(config.games, config.seed, Stream.TRAINING_GAMES)
@@ -63,6 +65,9 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
         schedules, meters,
     ).to(device)  # fmt: skip
     trainer.capturable = all(part.capturable for part in config.parts())
+    # Users' parts may share state. A small network is mostly Python, which runs one thread at once.
+    are_ours = not any(part.origin for part in config.parts() if part.kind not in GAME_KINDS)
+    trainer.overlaps = device.type == "cpu" and are_ours and config.observation == "pixels"
     place_bins(learner, config)
     return trainer
 

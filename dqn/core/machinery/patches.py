@@ -1,8 +1,8 @@
 """The first convolution and its pool on a CPU, worked out once for each distinct patch of pixels.
 
 Each of the pool's 10x10 outputs sees a patch of 12x12 pixels in four frames. Binary frames are
-mostly empty sky and solid wall, so only a tenth to a quarter of a batch's patches differ. How many
-depends on the data, which is why a GPU's graph keeps to the plain convolution.
+mostly empty sky and solid wall, so only a tenth to a quarter of a batch's patches differ, and a
+third of the 8x8 windows in those. That depends on the data, so a GPU's graph cannot do this.
 """
 
 from typing import Any
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from dqn.core.machinery.layers import linear
 from preprocess.bits import ROW_BYTES, SIZE, Unpack
 
 FEWEST_STACKS = 32  # below this, finding the repeats takes longer than it saves
@@ -36,14 +37,19 @@ def first_layer(stacks: Tensor, network: Any) -> Tensor:
     patches, which = distinct(patches_of(stacks.numpy()))
     halves = patches.view(np.uint32)  # each row's left 8 pixels, and next its right 8
     halves[:, 1::2] = straddle(halves[:, ::2], halves[:, 1::2], STRIDE)
-    windows = halves.take(WINDOWS, axis=1).view(np.uint8)
-    pixels = pixels_of.view(torch.uint8).numpy().take(windows, axis=0)
-    inputs = torch.from_numpy(pixels).view(pixels_of.dtype).view(4 * len(patches), -1)
-    sums = functional.linear(inputs, weight.transpose(1, 2).flatten(1).to(inputs), bias.to(inputs))
-    pooled = functional.max_pool2d(sums.view(len(patches), 2, 2, -1).permute(0, 3, 1, 2), 2)
-    # In the weights' precision, in which the gradients of thousands of copies can be summed.
-    spread = pooled.flatten(1).to(bias).relu().index_select(0, torch.from_numpy(which)).to(inputs)
-    return spread.view(len(stacks), ROW_BYTES, ROW_BYTES, -1).permute(0, 3, 1, 2)
+    windows, where = distinct(halves.take(WINDOWS, axis=1).view(np.uint64).reshape(-1, KERNEL // 2))
+    pixels = pixels_of.view(torch.uint8).numpy().take(windows.view(np.uint8), axis=0)
+    inputs = torch.from_numpy(pixels).view(pixels_of.dtype).view(len(windows), -1)
+    sums = linear(inputs, weight.transpose(1, 2).flatten(1).to(inputs), bias.to(inputs))
+    sums = _copies(sums.relu(), where).view(len(patches), 2, 2, -1)
+    pooled = functional.max_pool2d(sums.permute(0, 3, 1, 2), 2).flatten(1)
+    return _copies(pooled, which).view(len(stacks), ROW_BYTES, ROW_BYTES, -1).permute(0, 3, 1, 2)
+
+
+def _copies(rows: Tensor, which: NDArray[np.intp]) -> Tensor:
+    """The gradients of thousands of copies are summed, which bfloat16 is too coarse for."""
+    is_coarse = rows.requires_grad and rows.dtype == torch.bfloat16
+    return (rows.float() if is_coarse else rows).index_select(0, torch.from_numpy(which)).to(rows)
 
 
 def patches_of(stacks: NDArray[np.uint8]) -> NDArray[np.uint64]:
@@ -72,11 +78,11 @@ def distinct(patches: NDArray[np.uint64]) -> tuple[NDArray[np.uint64], NDArray[n
     Each slot of a hash table keeps one patch. The few that differ from their slot's are kept too.
     """
     places, bits = np.arange(len(patches)), len(patches).bit_length() + 2
-    slots = (patches @ ROW_FACTORS >> 64 - bits).view(np.intp)
+    slots = (patches @ ROW_FACTORS[: patches.shape[1]] >> 64 - bits).view(np.intp)
     table = np.empty(2**bits, np.int32)
     table[slots] = places
     examples = table.take(slots)
-    unlike = np.flatnonzero(patches.take(examples, axis=0) != patches) // PATCH_ROWS
+    unlike = np.flatnonzero(patches.take(examples, axis=0) != patches) // patches.shape[1]
     examples[unlike] = unlike
     kept = np.flatnonzero(examples == places)
     places[kept] = np.arange(len(kept))

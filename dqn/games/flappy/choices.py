@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dqn.core.machinery.threads import shared_out
 from dqn.core.network import QNetwork
 from dqn.task.task import Task
 from game.rng import Stream
@@ -55,8 +56,8 @@ class Choices:
     def allowed(self, stacks: Numbers) -> NDArray[np.bool_]:
         """[N, 2]: whether the agent may glide, and whether it may flap. In a near tie, both."""
         numbers, new = self.stacks.add(stacks)
-        batches = (stacks[new[start : start + BATCH]] for start in range(0, len(new), BATCH))
-        found = [leads_of(self.network, self.stacks_of(batch)).numpy() for batch in batches]
+        batches = [stacks[new[start : start + BATCH]] for start in range(0, len(new), BATCH)]
+        found = shared_out(lambda b: leads_of(self.network, self.stacks_of(b)).numpy(), batches)
         self.leads = np.concatenate([self.leads, *found])
         leads = self.leads[numbers]
         return ~np.stack([leads > self.tolerance, leads < -self.tolerance], axis=1)  # NaN: both

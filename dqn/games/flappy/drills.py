@@ -70,7 +70,8 @@ class Drills(StartRule):
             move = walk.moves_to(crash)[-rng.choice(LEAD_MOVES) :][0]
             games.append(walk.levels[move.level].game[move.place])
             stacks.append(walk.levels[move.level].stack[move.place])
+        real = walk.with_random_gaps(np.stack(games), np.random.default_rng(int(self.added)))
         first = int(self.added) % POOL
-        self.games[first : first + STARTS_A_WALK] = torch.from_numpy(np.stack(games))
+        self.games[first : first + STARTS_A_WALK] = torch.from_numpy(real)
         self.stacks[first : first + STARTS_A_WALK] = walk.choices.stacks_of(np.stack(stacks))
         self.added.add_(STARTS_A_WALK)

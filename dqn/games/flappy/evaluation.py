@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dqn.core.machinery.capture import captured
 from dqn.core.machinery.environment import Environment
+from dqn.core.machinery.threads import in_halves
 from dqn.core.network import QNetwork
 from dqn.system.progress import counted
 from dqn.task.skill import Skill
@@ -16,11 +17,23 @@ from dqn.task.task import Task
 from game.rng import Stream, drawing_ahead
 
 FEWEST_FRAMES_A_GAME = 1_000
+SHORT_LOOK_FRAMES, ENOUGH_CRASHES = 16_000, 2
 STEPS_A_CALL = 10
 CARD_BYTES_A_GAME = 2**22  # several times its need, since training holds memory too
 
 
 def measure(
+    network: QNetwork, task: Task, frames: int, seed: int, stream: Stream, progress: bool
+) -> Skill:
+    """In training, the whole length is spent only on an agent that a short look cannot judge."""
+    if stream == Stream.SELECTION_GAMES and frames > 2 * SHORT_LOOK_FRAMES:
+        skill = count(network, task, SHORT_LOOK_FRAMES, seed, stream, progress)
+        if (skill.results["crashes"] or 0) >= ENOUGH_CRASHES:
+            return skill
+    return count(network, task, frames, seed, stream, progress)
+
+
+def count(
     network: QNetwork, task: Task, frames: int, seed: int, stream: Stream, progress: bool
 ) -> Skill:
     """Counts pipes and crashes over a fixed number of frames.
@@ -45,7 +58,7 @@ def greedy_play(network: QNetwork, environment: Environment) -> tuple[Callable[[
     @torch.inference_mode()
     def play() -> None:
         for _ in range(STEPS_A_CALL):
-            step = environment.step(network(environment.stacks).argmax(dim=1))
+            step = environment.step(in_halves(network, environment.stacks).argmax(dim=1))
             totals.add_(torch.stack([step.point, step.terminal]))
 
     if environment.needs_host:

@@ -1,6 +1,5 @@
 """A breadth-first walk over every state that an agent can reach in Flappy Bird."""
 
-import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from dqn.core.machinery.threads import shared_out
 from dqn.core.network import QNetwork
 from dqn.games.flappy.choices import BATCH, Choices, Numbering, Numbers, measure_tolerance
 from dqn.task.task import Task
@@ -20,7 +20,7 @@ from preprocess.bits import STACK_FRAMES
 
 MOST_STATES = 30_000_000
 STATES_AT_ONCE = 16_384
-ENOUGH_CRASHES = 200  # to practise on
+ENOUGH_CRASHES, STATES_AFTER_A_CRASH = 200, 100_000  # in a walk for crashes to practise on
 Rows = NDArray[np.int16]
 
 
@@ -31,22 +31,28 @@ class Level(NamedTuple):
     stack: Numbers  # [N, 4]: the frames' numbers
     parent: Numbers  # [N]: where it came from, in the level before
     action: Numbers  # [N]: which led here
+    gap: Numbers  # [N]: and with which gap; see `Move`
 
 
 class Move(NamedTuple):
     level: int
     place: int  # in that level
     action: int
+    gap: int  # which of the game's gaps comes into view, if one does
 
 
 class Walk:
-    """A state is the game's state and the three frames before its own."""
+    """A state is the game's state and the three frames before its own.
+
+    A gap beyond the screen changes nothing, so the walk branches only as it comes into view.
+    Until then it holds the first of the game's gaps.
+    """
 
     def __init__(self, task: Task, network: QNetwork) -> None:
         self.game = Flappy(task.rules)
         self.choices = Choices(network, measure_tolerance(task, network))
         self.draw = task.make_environment(Arena(self.game, 1, Rng(0, Stream.TEST_GAMES))).observe
-        self.gaps = len(self.game.gap_choices)
+        self.gaps = self.game.gap_choices.numpy()
         self.seen = Numbering()
         self.levels: list[Level] = []
         self.crashes: list[Move] = []  # the soonest first
@@ -62,12 +68,9 @@ class Walk:
 
     def run(self, most_states: int = MOST_STATES, most_crashes: int | None = None) -> Iterator[int]:
         """Walks until no state is new, or to a cap. Now and then it yields the states found."""
-        if self.gaps**self.game.draw_count > most_states:
-            return
-        draws = torch.tensor([*itertools.product(range(self.gaps), repeat=self.game.draw_count)])
-        games = flatten(self.game.start(draws))
+        games = flatten(self.game.start(torch.zeros(1, self.game.draw_count, dtype=torch.int64)))
         history, nowhere = self._frames(games)[:, None], np.zeros(len(games), np.int32)
-        level = self._new(games, history.repeat(STACK_FRAMES - 1, axis=1), nowhere, nowhere)
+        level = self._new(games, history.repeat(STACK_FRAMES - 1, axis=1), *[nowhere] * 3)
         while len(level.game):
             self.levels.append(level)
             parts = []
@@ -84,50 +87,70 @@ class Walk:
         moves = [crash]
         while moves[0].level:
             level, place = self.levels[moves[0].level], moves[0].place
-            moves.insert(0, Move(moves[0].level - 1, level.parent[place], level.action[place]))
+            how = level.parent[place], level.action[place], level.gap[place]
+            moves.insert(0, Move(moves[0].level - 1, *map(int, how)))
         return moves
 
     def course_to(self, crash: Move) -> Course:
         """The pipes on the way to a crash, and the action that it took in each near tie."""
         moves = self.moves_to(crash)
-        states = unflatten(np.stack([self.levels[m.level].game[m.place] for m in moves]))
+        games = np.stack([self.levels[m.level].game[m.place] for m in moves])
         tied = self.choices.allowed(np.stack([self.levels[m.level].stack[m.place] for m in moves]))
-        added = states.gap_tops[1:, -1][states.pipe_x.diff() != -self.game.settings.pipe_speed]
+        gaps = np.array([m.gap for m in moves])[self._arriving(games).any(axis=1)]
         return Course(
-            gap_tops=(*states.gap_tops[0].tolist(), *added.tolist()),
-            ties=tuple((m.level, int(m.action)) for m in moves if tied[m.level].all()),
+            gap_tops=tuple(self.gaps[gaps].tolist()),
+            ties=tuple((m.level, m.action) for m in moves if tied[m.level].all()),
         )
+
+    def with_random_gaps(self, games: Rows, rng: np.random.Generator) -> Rows:
+        """As states of a real game, which has already drawn the gaps beyond the screen."""
+        state = unflatten(games)
+        drawn = torch.from_numpy(rng.choice(self.gaps, state.gap_tops.shape))
+        unseen = torch.from_numpy(self._beyond_the_screen(games)[:, :-1] >= 0)
+        return flatten(state._replace(gap_tops=torch.where(unseen, drawn, state.gap_tops)))
+
+    def _beyond_the_screen(self, games: Rows) -> NDArray[np.int64]:
+        """[N, pipes + 1]: how far each pipe is from coming into view, the next to be drawn last."""
+        rules, pipes = self.game.settings, np.arange(self.game.draw_count + 1)
+        return (
+            unflatten(games).pipe_x.numpy()[:, None]
+            + pipes * rules.pipe_spacing
+            - rules.screen_width
+        )
+
+    def _arriving(self, games: Rows) -> NDArray[np.bool_]:
+        return self._beyond_the_screen(games) // self.game.settings.pipe_speed == 0
 
     def _successors(self, level: Level, start: int) -> Level:
-        """Plays each allowed action against each gap that could come next."""
-        allowed = self.choices.allowed(level.stack[start : start + STATES_AT_ONCE])
-        parent, action = np.argwhere(allowed).astype(np.int32).T
-        parent += start
-        state, played = unflatten(level.game[parent]), torch.from_numpy(action).long()
-        draws = torch.zeros(len(parent), self.game.draw_count, dtype=torch.int64)
-        steps = [self.game.step(state, played, draws + gap) for gap in range(self.gaps)]
-        games = np.stack([flatten(stepped) for stepped, _ in steps])  # [gaps, moves, fields]
-        crashed = np.stack([outcome.terminal for _, outcome in steps])
-        depth = len(self.levels) - 1
-        self.crashes += [
-            Move(depth, int(parent[i]), int(action[i])) for i in np.flatnonzero(crashed.any(axis=0))
-        ]
-        differs = (games != games[0]).any(axis=2)  # on most frames, the draw is not used
-        differs[0] = True
-        gap, move = np.nonzero(differs & ~crashed)
-        return self._new(
-            games[gap, move], level.stack[parent[move], 1:], parent[move], action[move]
+        """Plays each allowed action against each gap that could come into view."""
+        part = slice(start, start + STATES_AT_ONCE)
+        allowed, arriving = (
+            self.choices.allowed(level.stack[part]),
+            self._arriving(level.game[part]),
         )
+        possible = arriving.any(axis=1, keepdims=True) | (np.arange(len(self.gaps)) == 0)
+        parent, action, gap = np.argwhere(allowed[..., None] & possible[:, None]).astype(np.int32).T
+        chosen = torch.from_numpy(arriving[parent] * gap[:, None]).long()
+        arrives, state = (
+            torch.from_numpy(arriving[parent, :-1]),
+            unflatten(level.game[part][parent]),
+        )
+        tops = torch.where(arrives, self.game.gap_choices[chosen[:, :-1]], state.gap_tops)
+        played = torch.from_numpy(action).long()
+        state, outcome = self.game.step(state._replace(gap_tops=tops), played, chosen[:, -1:])
+        moves, crashed = np.stack([parent + start, action, gap]), outcome.terminal.numpy()
+        self.crashes += [Move(len(self.levels) - 1, *move) for move in moves.T[crashed].tolist()]
+        history = level.stack[part][parent[~crashed], 1:]
+        return self._new(flatten(state)[~crashed], history, *moves[:, ~crashed])
 
-    def _new(self, games: Rows, history: Numbers, parent: Numbers, action: Numbers) -> Level:
+    def _new(self, games: Rows, history: Numbers, *how: Numbers) -> Level:
         _, new = self.seen.add(np.column_stack([games, history.copy().view(np.int16)]))
         frames = self._frames(games[new]) if len(new) else history[new, 0]
-        stack = np.column_stack([history[new], frames])
-        return Level(games[new], stack, parent[new], action[new])
+        return Level(games[new], np.column_stack([history[new], frames]), *(h[new] for h in how))
 
     def _frames(self, games: Rows) -> Numbers:
-        scenes = (self.game.scene(unflatten(part)) for part in torch.from_numpy(games).split(BATCH))
-        return np.concatenate([self.choices.number(self.draw(scene)) for scene in scenes])
+        scenes = [self.game.scene(unflatten(part)) for part in torch.from_numpy(games).split(BATCH)]
+        return np.concatenate([*map(self.choices.number, shared_out(self.draw, scenes))])
 
 
 def widening_walks(task: Task, network: QNetwork) -> Iterator[Walk]:
@@ -140,7 +163,13 @@ def widening_walks(task: Task, network: QNetwork) -> Iterator[Walk]:
     for gap_tops in rows:
         rules = task.rules.model_copy(update={"gap_tops": gap_tops})
         walk = Walk(task.model_copy(update={"flappy": rules}), network)
-        yield from (walk for _ in walk.run(most_crashes=ENOUGH_CRASHES))
+        states_before_a_crash = 0
+        for states in walk.run(most_crashes=ENOUGH_CRASHES):
+            yield walk
+            if not walk.crashes:
+                states_before_a_crash = states
+            elif states > states_before_a_crash + STATES_AFTER_A_CRASH:
+                break
         yield walk
         if walk.crashes or not walk.complete:
             return

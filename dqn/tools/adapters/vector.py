@@ -53,8 +53,9 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         self.environment = self.task.make_environment(self.arena).to(self.device)
         self.time_limit, self.steps = max(max_episode_steps or 0, 0), 0  # -1 means no limit
         self.moves = torch.zeros_like(self.arena.score)
+        self.action_count, self.arena.rng.ahead.at_once = len(self.task.actions), 4_096
         self.single_observation_space = state_space()
-        self.single_action_space = Discrete(len(self.task.actions))
+        self.single_action_space = Discrete(self.action_count)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -77,23 +78,23 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         return self._given(images_of(self.environment.stacks)), self._info()
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        action, count = torch.as_tensor(actions, device=self.device), len(self.task.actions)
-        # Reading a GPU's values would make every step wait for it.
-        stray = action.is_cpu and bool(((action < 0) | (action >= count)).any())
-        if stray or action.shape != (self.num_envs,) or action.is_floating_point():
+        action, count = torch.as_tensor(actions, device=self.device), self.action_count
+        is_valid = action.shape == (self.num_envs,) and not action.is_floating_point()
+        if is_valid and action.is_cpu:  # reading a GPU's values would make every step wait for it
+            is_valid = 0 <= action.numpy().min() <= action.numpy().max() < count
+        if not is_valid:
             raise InputError(f"step takes {self.num_envs} whole numbers from 0 to {count - 1}")
-        with torch.inference_mode():
+        # Tensors from inference mode would be refused by autograd.
+        with torch.inference_mode(self.as_numpy):
             step = self.environment.step(action.long())
-        reward, terminal = step.reward.clone(), step.terminal.clone()  # so that autograd takes them
-        self.steps += 1
-        if self.steps % RESTOCK_EVERY_STEPS == 0:
-            self.arena.restock()
-        if self.time_limit:
-            self.moves.add_(1).mul_(~step.first)
-            self.arena.ended.logical_or_(self.moves >= self.time_limit)
-        results = images_of(self.environment.stacks), reward, terminal, self.arena.ended & ~terminal
-        states, reward, terminal, truncated = map(self._given, results)
-        return states, reward, terminal, truncated, self._info()
+            self.steps += 1
+            if self.steps % RESTOCK_EVERY_STEPS == 0:
+                self.arena.restock()
+            if self.time_limit:
+                self.moves.add_(1).mul_(~step.first)
+                self.arena.ended.logical_or_(self.moves >= self.time_limit)
+            results = images_of(self.environment.stacks), step.reward, step.terminal
+            return *map(self._given, (*results, self.arena.ended > step.terminal)), self._info()  # type: ignore[return-value]
 
     def render(self) -> tuple[RGB, ...]:
         painter, scene = Painter(self.task.screen, self.arena.game.sheets), self.arena.scene()

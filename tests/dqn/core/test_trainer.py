@@ -1,8 +1,11 @@
+import threading
+import time
+
 import pytest
 import torch
 
 from game.rng import Stream
-from tests.helpers import same, ticked, tiny_trainer
+from tests.helpers import RECIPES, same, ticked, tiny_trainer
 
 
 def test_a_seed_repeats_exactly_and_another_differs(device):
@@ -88,3 +91,30 @@ def test_the_rate_can_end_its_fall_early_and_hold_a_floor():
     trainer = tiny_trainer(learning_rate=0.01, **schedule)
     for frames, rate in (101, 0.01), (151, 0.005), (191, 0.002), (400, 0.002):
         assert trainer.settings.learning_rate_at(frames) == pytest.approx(rate)
+
+
+@pytest.mark.parametrize("recipe", ["fast", "paper", "adaptive", "practice", "uneven", "endless"])
+def test_playing_beside_learning_gives_the_same_run(recipe):
+    """Whichever side is the slower."""
+    alone = ticked(tiny_trainer(**RECIPES[recipe]), 30)
+    for late in "act", "step", "learn":
+        shared = tiny_trainer(**RECIPES[recipe], threads=2)
+        work, threads = getattr(shared, late), set()
+
+        def delayed(work=work, threads=threads):
+            time.sleep(0.005)
+            threads.add(threading.current_thread())
+            return work()
+
+        setattr(shared, late, delayed)
+        assert same(alone.state_dict(), ticked(shared, 30).state_dict())
+        assert (threads == {threading.main_thread()}) == (late != "learn")
+        assert torch.get_num_threads() == 2
+
+
+@pytest.mark.parametrize("failing", ["act", "step", "learn", "store"])
+def test_an_error_on_either_thread_reaches_the_caller(failing):
+    trainer = ticked(tiny_trainer(threads=2), 12)
+    setattr(trainer, failing, lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        trainer.tick()

@@ -147,9 +147,8 @@ def test_a_whole_update_worked_by_hand(from_play):
 def test_a_priority_from_play_is_the_one_that_replaying_would_give(settings):
     unlearning = {"warmup_frames": 400, "replay_frames": 400, "frames": 800, "precision": "float32"}
     trainer = ticked(tiny_trainer(epsilon_start=1, epsilon_end=0.5, **unlearning, **settings), 99)
-    trainer.act()
     replay = trainer.replay
-    row, game = ((replay.sampler.weights > 0) & (replay.age == 3)).nonzero().T
+    row, game = ((replay.sampler.weights > 0) & (replay.age == 3))[: 98 - replay.n_step].nonzero().T
     batch = replay.transitions(row, game)
     errors, _ = trainer.learner.td_errors_and_losses(batch)
     assert len(row) > 300 and (batch.discount == 0).any()
@@ -163,7 +162,7 @@ def test_without_priorities_from_play_a_new_transition_gets_the_highest_so_far()
     highest = UNIT
     for _ in range(30):
         highest = max(highest, ticked(trainer, 1).replay.sampler.weights.max())
-    trainer.step()
+    trainer.store(trainer.step())
     assert highest > UNIT
     assert trainer.replay.sampler.weights[30 - 5].max() == highest
 

@@ -51,26 +51,33 @@ def walked(task, network, tolerance=None, **caps):
 
 
 def brute_force(task, network, tolerance):
-    """One state at a time, each with its four whole frames, drawn by pygame and OpenCV."""
+    """One state at a time, each with its four whole frames, drawn by pygame and OpenCV.
+
+    It tries every draw at every move. Only its counts take gaps beyond the screen as alike.
+    """
     game = Flappy(task.flappy)
     draw = PygameFrames(game.screen, game.sheets, task.pipeline)
     all_draws = [*itertools.product(range(len(game.gap_choices)), repeat=game.draw_count)]
     starts = (game.start(torch.tensor([draws])) for draws in all_draws)
     waiting = [(state, [draw(game.scene(state))] * 4) for state in starts]
-    seen, crashes = set(), 0
+    seen, visibly_distinct, crashes = set(), set(), set()
     while waiting:
         state, frames = waiting.pop()
         stack = torch.stack(frames, dim=1)
-        if (key := (*torch.column_stack(state)[0].tolist(), stack.numpy().tobytes())) in seen:
+        if (key := (flatten(state).tobytes(), stack.numpy().tobytes())) in seen:
             continue
         seen.add(key)
+        unseen = state.pipe_x + game.half_dx[: game.draw_count] >= game.screen[0]
+        key = flatten(state._replace(gap_tops=state.gap_tops * ~unseen)).tobytes(), key[1]
+        visibly_distinct.add(key)
         q = network(stack)[0]
         for action in (q >= q.max() - tolerance).nonzero():
             steps = [game.step(state, action, torch.tensor([draws])) for draws in all_draws]
-            crashes += any(outcome.terminal for _, outcome in steps)
+            if any(outcome.terminal for _, outcome in steps):
+                crashes.add((key, int(action)))
             alive = {flatten(s).tobytes(): s for s, outcome in steps if not outcome.terminal}
             waiting += [(s, [*frames[1:], draw(game.scene(s))]) for s in alive.values()]
-    return len(seen), crashes
+    return len(visibly_distinct), len(crashes)
 
 
 @pytest.mark.parametrize(("seed", "tolerance"), [(0, None), (1, None), (2, 0.02), (3, 0.02)])
@@ -79,7 +86,8 @@ def test_the_walk_agrees_with_brute_force_and_each_crash_replays(seed, tolerance
     network = player(task, seed, flap_bias=0.03)
     walk = walked(task, network, tolerance)
     assert walk.complete and walk.crashes
-    assert (walk.states, len(walk.crashes)) == brute_force(task, network, walk.choices.tolerance)
+    crashes = {(move.level, move.place, move.action) for move in walk.crashes}
+    assert (walk.states, len(crashes)) == brute_force(task, network, walk.choices.tolerance)
     for crash in walk.crashes[:: max(len(walk.crashes) // 12, 1)]:
         session = CourseSession(walk.course_to(crash), task, 0, network_policy(network))
         for _ in range(2):  # a restart meets the same pipes
