@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from dqn.api.report import report
     from dqn.api.solve import solve
     from dqn.api.sweep import sweep
-    from dqn.api.train import Run, dry_run, load_run, train
+    from dqn.api.train import Run, dry_run, load_run, new_agent, train
     from dqn.task.agent import Agent
     from dqn.tools.adapters.sb3 import SB3VecEnv as SB3VecEnv  # not in __all__: it needs an extra
     from dqn.tools.adapters.single import GameEnv
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from game.scene import Scene, Sprites, Tiles
     from game.settings import Settings
 
-__all__ = ["Run", "dry_run", "load_run", "train"]
+__all__ = ["Run", "dry_run", "load_run", "new_agent", "train"]
 __all__ += ["Agent", "InputError", "load_agent"]
 __all__ += ["evaluate", "export", "play", "prove", "record", "report", "solve", "sweep"]
 __all__ += ["Game", "Outcome", "Scene", "Settings", "Sprites", "Tiles", "register"]
@@ -32,7 +32,7 @@ __all__ += ["GameEnv", "PipelineWrapper", "VectorGameEnv"]
 _HOMES = {
     "dqn.api.agents": ("evaluate", "export", "load_agent"),
     "dqn.api.play": ("play", "record"),
-    "dqn.api.train": ("Run", "dry_run", "load_run", "train"),
+    "dqn.api.train": ("Run", "dry_run", "load_run", "new_agent", "train"),
     "dqn.task.agent": ("Agent",),
     "dqn.tools.adapters.sb3": ("SB3VecEnv",),
     "dqn.tools.adapters.single": ("GameEnv",),

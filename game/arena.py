@@ -47,9 +47,9 @@ class Games(nn.Module, ABC):
 class Arena(Games, Generic[State]):
     """Games under our own rules, their state changed in place. The score counts points."""
 
-    def __init__(self, game: Game[State], count: int, rng: Rng) -> None:
+    def __init__(self, game: Game[State], count: int, rng: Rng, frame_skip: int = 1) -> None:
         super().__init__(count, rng, score_type=torch.int64, saved=True)
-        self.game = game
+        self.game, self.frame_skip = game, frame_skip
         state = game.start(torch.zeros(count, game.draw_count, dtype=torch.int64))
         self.state_type = type(state)
         self.fields: tuple[str, ...] = state._fields  # type: ignore[attr-defined]
@@ -64,6 +64,12 @@ class Arena(Games, Generic[State]):
         return self.game.scene(self.state)
 
     def step(self, action: Tensor) -> Step:
+        step = self._first_frame(action)
+        for _ in range(self.frame_skip - 1):
+            step = self._further_frame(action, step)
+        return step
+
+    def _first_frame(self, action: Tensor) -> Step:
         state, draws = self.state, self.rng.integers(self.count, self.game.draw_count)
         stepped, outcome = self.game.step(state, action, draws)
         first, playing = self.ended.clone(), ~self.ended
@@ -73,6 +79,19 @@ class Arena(Games, Generic[State]):
         self.ended.copy_(last)
         self.score.mul_(playing).add_(point)
         return Step(outcome.reward * playing, point, terminal, last, first)
+
+    def _further_frame(self, action: Tensor, so_far: Step) -> Step:
+        """Repeats the action, except in the games that have just begun or ended."""
+        state, draws = self.state, self.rng.integers(self.count, self.game.draw_count)
+        stepped, outcome = self.game.step(state, action, draws)
+        playing = ~(so_far.first | so_far.last)
+        self.put(playing, stepped, state)
+        point, terminal = outcome.point & playing, so_far.terminal | (outcome.terminal & playing)
+        last = so_far.last | terminal | (outcome.timeout & playing)
+        self.ended.copy_(last)
+        self.score.add_(point)
+        reward = so_far.reward + outcome.reward * playing
+        return Step(reward, so_far.point | point, terminal, last, so_far.first)
 
     def put(self, which: Tensor, state: State, otherwise: State) -> None:
         for kept, new, other in zip(self.state, state, otherwise, strict=True):

@@ -106,6 +106,15 @@ def flattened(layer: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """The opposite of `flattened`."""
+    layer: dict[str, Any] = {}
+    for key, value in flat.items():
+        section, dot, rest = key.partition(".")
+        layer = merged(layer, {section: nested({rest: value}) if dot else value})
+    return layer
+
+
 def without(layer: Mapping[str, Any], keys: Container[str], prefix: str = "") -> dict[str, Any]:
     """A copy that lacks some dotted keys."""
     return {

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from game.errors import InputError
 from game.scene import Scene, Sheet, Sprites, Tiles
-from preprocess.bits import ROW_BYTES, pack
+from preprocess.bits import pack
 from preprocess.pipeline import Pipeline, downsample, grey
 
 
@@ -22,23 +22,24 @@ class FastFrames(nn.Module):
         self, screen: tuple[int, int], sheets: dict[str, Sheet], pipeline: Pipeline
     ) -> None:
         super().__init__()
-        self.width, height = screen
-        self.kept_y = nn.Buffer(torch.from_numpy(kept_pixels(height)), persistent=False)
+        self.width = screen[0]
+        kept_x, kept_y = (kept_pixels(side, pipeline.image_size) for side in screen)
+        self.kept_y = nn.Buffer(torch.from_numpy(kept_y), persistent=False)
         self.names, self.widths = [*sheets], [sheet.shape[2] for sheet in sheets.values()]
         tables, layouts, start = [], [], 0
         for name, sheet in sheets.items():
-            table = row_table(lit_pixels(name, sheet, pipeline), self.width)
+            table = row_table(lit_pixels(name, sheet, pipeline), self.width, kept_x)
             (_, height, width, _), (_, positions, rows, _) = sheet.shape, table.shape
             origin = start + width * rows + 1  # where image 0, x 0 and row 0 is
             layouts.append([origin, positions * rows, rows, -width, self.width, -1, height])
-            tables.append(table.reshape(-1, ROW_BYTES))
+            tables.append(table.reshape(-1, table.shape[-1]))
             start += len(tables[-1])
         self.rows = nn.Buffer(torch.from_numpy(np.concatenate(tables)), persistent=False)
         self.layouts = nn.Buffer(torch.tensor(layouts), persistent=False)
         self.sprite_layouts: dict[object, tuple[Tensor, ...]] = {}  # for each kind of scene
 
     def forward(self, scene: Scene) -> Tensor:
-        """Packed frames, uint8 [N, 80, 10]."""
+        """Packed frames, such as uint8 [N, 80, 10]."""
         layers = self._sprite_layers(scene.sprites)
         while (count := layers.shape[1]) > 1:  # the union, by halves; a middle one is in both
             layers = layers[:, : (count + 1) // 2] | layers[:, count // 2 :]
@@ -76,20 +77,22 @@ class FastFrames(nn.Module):
         return nn.functional.embedding(start + row.clamp(least_row, most_row), self.rows)
 
 
-def row_table(lit: NDArray[np.uint8], screen_width: int) -> NDArray[np.uint8]:
+def row_table(
+    lit: NDArray[np.uint8], screen_width: int, kept_x: NDArray[np.int64]
+) -> NDArray[np.uint8]:
     """[image, x, row, 10]: the packed frame row that each row of each image makes at each x.
 
     A blank rim answers for every row and x at which the sprite is out of sight.
     """
     width, rimmed = lit.shape[2], np.pad(lit, ((0, 0), (1, 1), (1, 1)))
     x = np.arange(-width, screen_width + 1)
-    columns = (kept_pixels(screen_width) - x[:, None]).clip(-1, width) + 1
+    columns = (kept_x - x[:, None]).clip(-1, width) + 1
     return pack(rimmed.take(columns, axis=2)).swapaxes(1, 2)
 
 
-def kept_pixels(length: int) -> NDArray[np.int64]:
-    """The 80 positions that downsampling keeps. OpenCV rounds in its own way, so we ask it."""
-    return downsample(np.arange(length, dtype=np.float32)[None])[0].astype(np.int64)
+def kept_pixels(length: int, size: int) -> NDArray[np.int64]:
+    """The positions that downsampling keeps. OpenCV rounds in its own way, so we ask it."""
+    return downsample(np.arange(length, dtype=np.float32)[None], size)[0].astype(np.int64)
 
 
 def lit_pixels(name: str, sheet: Sheet, pipeline: Pipeline) -> NDArray[np.uint8]:

@@ -14,13 +14,13 @@ from game.draw import RGB, Painter
 from game.errors import InputError
 from game.scene import Scene, Sheet
 from game.settings import Settings, Whole
-from preprocess.bits import SIZE, pack
+from preprocess.bits import SIZE, STACK_FRAMES, Shape, pack
 
 Image = NDArray[np.uint8]  # [height, width]
 
 
 class Pipeline(Settings):
-    """How a raw frame becomes 80x80 pixels."""
+    """How raw frames become the network's input."""
 
     threshold: Whole = Field(1, ge=0, le=254)
     """A pixel is lit where its grey value exceeds this."""
@@ -30,6 +30,14 @@ class Pipeline(Settings):
     """Keep shades of grey, with no threshold. Replay takes eight times the memory."""
     smooth: bool = False
     """Downsample by averaging, so that thin things stay visible, and not by picking pixels."""
+    image_size: Whole = Field(SIZE, ge=16, le=256)
+    """The width and height of a frame after downsampling, in pixels."""
+    stack_frames: Whole = Field(STACK_FRAMES, ge=1, le=8)
+    """How many of the latest frames the network sees at once."""
+
+    @property
+    def shape(self) -> Shape:
+        return self.stack_frames, self.image_size, self.image_size
 
     @field_validator("crop")
     @classmethod
@@ -52,17 +60,17 @@ class Pipeline(Settings):
         return part
 
     def image(self, raw: RGB) -> Image:
-        """[80, 80], from 0 to 255. If downsampling only picks pixels, it may as well come first."""
+        """Square, from 0 to 255. If downsampling only picks pixels, it may as well come first."""
         part = self.cropped(raw)
         if self.smooth:
-            averaged = cv2.resize(grey(part), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+            averaged = cv2.resize(grey(part), self.shape[1:], interpolation=cv2.INTER_AREA)
             small = np.asarray(averaged, np.uint8)
         else:
-            small = grey(downsample(part))
+            small = grey(downsample(part, self.image_size))
         return small if self.grey else self.binarise(small)
 
     def frame(self, raw: RGB) -> Tensor:
-        """As it is stored: uint8 [80, 10] of packed bits, or [80, 80] of grey."""
+        """As it is stored: by default uint8 [80, 10] of packed bits, or [80, 80] of grey."""
         image = self.image(raw)
         return torch.from_numpy(image if self.grey else pack(image))
 
@@ -71,10 +79,10 @@ def grey(raw: RGB) -> Image:
     return np.asarray(cv2.cvtColor(raw, cv2.COLOR_RGB2GRAY))
 
 
-def downsample(image: NDArray[np.generic]) -> NDArray[np.uint8]:
+def downsample(image: NDArray[np.generic], size: int) -> NDArray[np.uint8]:
     if image.strides[0] < image.strides[1]:  # as pygame's arrays are; OpenCV would copy it slowly
-        return downsample(image.swapaxes(0, 1)).swapaxes(0, 1)
-    return np.asarray(cv2.resize(np.asarray(image), (SIZE, SIZE), interpolation=cv2.INTER_NEAREST))
+        return downsample(image.swapaxes(0, 1), size).swapaxes(0, 1)
+    return np.asarray(cv2.resize(np.asarray(image), (size, size), interpolation=cv2.INTER_NEAREST))
 
 
 class PictureFrames(nn.Module):

@@ -12,11 +12,10 @@ from torch import Tensor, nn
 
 from benchmarks import outside_game
 from dqn import PipelineWrapper, VectorGameEnv
-from dqn.core.schedules import share_left
+from dqn.games.flappy.evaluation import STEPS_A_CALL, greedy_play
 from dqn.system import devices
 from dqn.training.build import make_trainer
 from dqn.training.config import Config
-from game.arena import Step
 from game.rng import Stream
 
 Counts = Iterator[tuple[int, int]]  # pipes and crashes, in each block of greedy play
@@ -41,13 +40,13 @@ class Ours:
     def play(self, network: nn.Module) -> Counts:
         arena = self.config.make_arena(128, self.config.seed, Stream.TEST_GAMES)
         environment = self.config.make_environment(arena).to(self.trainer.played.device)
+        play, totals = greedy_play(network, environment)  # type: ignore[arg-type]
         while True:
-            steps = [
-                environment.step(network(environment.stacks).argmax(dim=1))
-                for _ in range(BLOCK_STEPS)
-            ]
-            history = Step(*map(torch.stack, zip(*steps, strict=True)))
-            yield int(history.point.sum()), int(history.terminal.sum())
+            for _ in range(BLOCK_STEPS // STEPS_A_CALL):
+                play()
+            pipes, crashes = totals.sum(dim=1).tolist()
+            totals.zero_()
+            yield pipes, crashes
 
 
 class Peer:
@@ -55,6 +54,7 @@ class Peer:
 
     It has no priorities, dueling head, bins or moving average, and its game cannot be rewound. It
     is given our layers, with their memory layout and precision, and our weights for random actions.
+    Its frames are read straight from the game's surface.
     """
 
     def __init__(self, config: Config) -> None:
@@ -65,15 +65,11 @@ class Peer:
         games = self.make_games(config.games)
         games.action_space = WeightedActions(config.random_action_weights or (1, 1))
 
-        def rate(_: float) -> float:
-            left = share_left(self.frames, config.frames, config.rate_decay_frames)
-            return left * config.learning_rate
-
         self.frames = 0
         self.model = DQN(
             "CnnPolicy",
             games,
-            learning_rate=rate,
+            learning_rate=lambda _: config.learning_rate_at(self.frames),
             buffer_size=config.replay_frames,
             learning_starts=config.warmup_frames,
             batch_size=config.batch_size,
@@ -82,13 +78,7 @@ class Peer:
             train_freq=max(config.frames_per_update // config.games, 1),
             gradient_steps=max(config.games // config.frames_per_update, 1),
             target_update_interval=config.target_sync_updates * config.frames_per_update,
-            policy_kwargs={
-                "features_extractor_class": Layers,
-                "features_extractor_kwargs": {"config": config, "precision": hardware.precision},
-                "net_arch": [],
-                "normalize_images": False,
-                "optimizer_kwargs": {"fused": True},
-            },
+            policy_kwargs=policy_of(config, hardware.precision),
             seed=config.seed,
             device=hardware.device,
         )
@@ -100,10 +90,11 @@ class Peer:
 
         return DummyVecEnv([make_game] * count)
 
+    def make_test_games(self) -> Any:
+        return gymnasium.vector.SyncVectorEnv([make_game] * 4)
+
     def epsilon(self, _: float) -> float:
-        config = self.config
-        left = max(1 - self.frames / config.epsilon_decay_frames, 0)
-        return config.epsilon_end + left * (config.epsilon_start - config.epsilon_end)
+        return self.config.epsilon_at(self.frames)
 
     def train(self, frames: int) -> None:
         self.frames = self.model.learn(frames, reset_num_timesteps=False).num_timesteps
@@ -112,8 +103,8 @@ class Peer:
         return copy.deepcopy(self.model.q_net)
 
     def play(self, network: nn.Module) -> Counts:
-        games = gymnasium.vector.SyncVectorEnv([make_game] * 4)
-        states, scores = games.reset(seed=10**6)[0], np.zeros(4)
+        games = self.make_test_games()
+        states, scores = games.reset(seed=10**6)[0], np.zeros(games.num_envs)
         while True:
             pipes = crashes = 0
             for _ in range(BLOCK_STEPS):
@@ -132,9 +123,52 @@ class PeerOnOurGame(Peer):
 
         return SB3VecEnv(VectorGameEnv(count))
 
+    def make_test_games(self) -> Any:
+        return VectorGameEnv(64)
+
+
+class PPOOnOurGame(PeerOnOurGame):
+    """Stable-Baselines3's PPO with our layers. It is judged by its most likely action."""
+
+    def __init__(self, config: Config) -> None:
+        from stable_baselines3 import PPO
+        from stable_baselines3.common.logger import Logger
+
+        self.config, self.frames, hardware = config, 0, devices.set_up(config)
+        self.model: Any = PPO(
+            "CnnPolicy",
+            self.make_games(config.games),
+            lambda _: config.learning_rate_at(self.frames),
+            n_steps=32,
+            batch_size=config.batch_size,
+            n_epochs=2,
+            gamma=config.discount,
+            ent_coef=0.003,
+            policy_kwargs=policy_of(config, hardware.precision),
+            seed=config.seed,
+            device=hardware.device,
+        )
+        self.model.set_logger(Logger(None, []))
+        policy: Any = self.model.policy
+        policy.action_net.bias.data[1] = -2.2  # it starts by flapping one time in ten
+
+    def snapshot(self) -> nn.Module:
+        policy: Any = self.model.policy
+        return copy.deepcopy(nn.Sequential(policy.features_extractor, policy.action_net))
+
+
+def policy_of(config: Config, precision: torch.dtype) -> dict[str, Any]:
+    return {
+        "features_extractor_class": Layers,
+        "features_extractor_kwargs": {"config": config, "precision": precision},
+        "net_arch": [],
+        "normalize_images": False,
+        "optimizer_kwargs": {"fused": True},
+    }
+
 
 def make_game() -> gymnasium.Env[Any, Any]:
-    return PipelineWrapper(outside_game.make())
+    return PipelineWrapper(outside_game.Surface(outside_game.make()))
 
 
 class WeightedActions(Discrete):

@@ -15,10 +15,10 @@ from dqn.system import devices
 from dqn.training.config import Config
 
 GOALS = 100, 1_000  # pipes per crash
-SNAPSHOTS = 12  # over a run's budget
+SNAPSHOTS = 18  # over a run's budget
 ENOUGH_CRASHES = 20
 FEWEST_BLOCKS = 4  # to pass: 1,000 frames of each game
-FINAL_BLOCKS = 16
+FINAL_BLOCKS = 8
 Side = type[Ours] | type[Peer]
 
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from dqn.api.boundary import PathLike, public
 from dqn.task.agent import Agent, load_agent
 from dqn.task.keywords import layer_of
-from dqn.task.task import Layer, game_of
+from dqn.task.task import Layer, Task, game_of
 from dqn.training import configure, run, run_folder
+from dqn.training.build import bin_centres
 from dqn.training.checks import Callback
 from dqn.training.config import Config
 from dqn.training.metrics import read_rows
@@ -111,6 +112,17 @@ def planned(
     if resume:
         return run.resumed_run(Path(resume), *layers)
     return run.new_run(*layers, init_from=Path(init_from) if init_from else None)[0]
+
+
+@public
+def new_agent(config: PathLike | None = None, **settings: Any) -> Agent:
+    """The untrained agent that `train` would start from with the same arguments."""
+    plan = planned(config, **settings).config
+    network = plan.make_network(seed=plan.seed)
+    network.initialise(plan.seed)
+    if plan.has_fixed_bins:
+        network.get_buffer("centres").copy_(bin_centres(plan))
+    return Agent(Task.parse(plan.task_values()).with_parts(), network)
 
 
 @public

@@ -91,6 +91,8 @@ class Parser(argparse.ArgumentParser):
 
     def read(self, arguments: list[str]) -> dict[str, Any]:
         """The keywords that were given."""
+        # With a space before it, a legend's entry such as -=wall is not taken for a flag.
+        arguments = [f" {word}" if word.startswith("-=") else word for word in arguments]
         options, unknown = self.parse_known_args(arguments)
         if unknown and unknown[0].startswith("-"):
             flag = unknown[0].partition("=")[0]

@@ -1,5 +1,7 @@
 """`play`: a window or a recording."""
 
+from pathlib import Path
+
 from dqn.api.play import Options, play
 from dqn.commands.flags import Parser
 from dqn.commands.rules import add_an_agents_rules
@@ -11,5 +13,6 @@ def main(parser: Parser, arguments: list[str]) -> None:
     parser.add_settings(Options)
     add_an_agents_rules(parser)
     play(**(given := parser.read(arguments)))
-    if "record" in given:
-        print(f"Wrote {given['record']}")
+    for key in "record", "save_games":
+        if key in given and Path(given[key]).exists():
+            print(f"Wrote {given[key]}")

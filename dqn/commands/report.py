@@ -9,6 +9,9 @@ def main(parser: Parser, arguments: list[str]) -> None:
         "runs", nargs="+", metavar="RUN", help="A run, a sweep or a folder of them."
     )
     parser.add_argument("--out", metavar="DIR", help="By default, a folder inside the first RUN.")
+    parser.add_argument(
+        "--curves", nargs="+", metavar="TAG", help="Also draw these, such as train/cost."
+    )
     parser.add_switch("--force", "Replace files that exist.")
     given = parser.read(arguments)
     print(f"Wrote {report(*given.pop('runs'), **given)}")

@@ -15,7 +15,7 @@ class ExplorationSettings(Settings):
     """Exploration."""
 
     exploration: str = "epsilon-greedy"
-    """The rule that picks actions in training: epsilon-greedy, ez-greedy, or your own."""
+    """How training picks actions: epsilon-greedy, ez-greedy, boltzmann, noisy, or your own."""
     random_action_weights: tuple[Annotated[Real, Field(ge=0, le=1e6)], ...] = ()
     """One weight for each action: how often a random action is that one. By default, equal."""
 

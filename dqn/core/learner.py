@@ -7,6 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from dqn.core.machinery.joined import Joined
+from dqn.core.machinery.remembering import Remembering
 from dqn.core.network import QNetwork
 from dqn.core.replay import Batch
 from dqn.core.targets import Networks, taken
@@ -14,7 +15,7 @@ from game.settings import Count, Real, Settings
 
 
 class LearnerSettings(Settings):
-    """The target network and the average."""
+    """The update, the target network and the average."""
 
     target_sync_updates: Count = 20
     """Updates between two moves of the target network."""
@@ -22,6 +23,8 @@ class LearnerSettings(Settings):
     """How far it moves towards the online network (tau). 1 is a hard copy."""
     average_decay: Real = Field(0.99, ge=0, lt=1)
     """The decay of the moving average of the weights, which is the saved agent. 0 means none."""
+    max_grad_norm: Real = Field(0, ge=0)
+    """Gradients are scaled down to at most this norm (clipping). 0 means no limit."""
 
 
 class Learner(nn.Module):
@@ -47,18 +50,21 @@ class Learner(nn.Module):
         """For each transition: how far its Q-value is from its target, and the loss. Both [B]."""
         outputs = self.online.outputs(batch.stack, training=True)
         q = self.online.values(outputs)
+        networks = Networks(Remembering(self.online), Remembering(self.target))
         with torch.no_grad():
-            targets = self.td_target(batch, q, Networks(self.online, self.target))
+            targets = self.td_target(batch, q, networks)
         predicted = taken(q, batch.action)
         td_errors = predicted.detach() - targets
-        if getattr(self.loss, "takes_logits", False):
-            predicted = taken(outputs, batch.action)
+        if getattr(self.loss, "takes_distributions", False):
+            return td_errors, self.loss(taken(outputs, batch.action), targets, batch, networks)
         return td_errors, self.loss(predicted, targets)
 
     def update(self, loss: Tensor, learning_rate: Tensor) -> None:
         self.online.zero_grad()
         loss.backward()
         with torch.no_grad():
+            if self.settings.max_grad_norm:
+                nn.utils.clip_grad_norm_(self.online.parameters(), self.settings.max_grad_norm)
             self.optimiser(learning_rate)
             self.updates.add_(1)
             online, target, average = self.weights

@@ -14,7 +14,7 @@ class LossSettings(Settings):
     """The loss."""
 
     loss: str = "squared"
-    """The loss function: squared, huber, histogram, adaptive-histogram, or your own."""
+    """The loss: squared, huber, histogram, adaptive-histogram, c51, quantile, or your own."""
     value_range: tuple[Real, ...] = ()
     """The lowest and highest Q-value that the bins hold; by default, from the game's rewards."""
 
@@ -34,13 +34,13 @@ class Histogram(nn.Module):
     A squared error hardly notices a rare disaster. Here that is mass in bins of its own.
     """
 
-    takes_logits = True
+    takes_distributions = True
 
     def __init__(self, *, centres: Tensor) -> None:
         super().__init__()
         self.centres = self.latest_targets = centres.detach()  # the network saves them
 
-    def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def forward(self, logits: Tensor, targets: Tensor, *_: object) -> Tensor:
         """The Kullback-Leibler divergence of each predicted histogram from its target's."""
         wanted, self.latest_targets = histograms(targets, self.centres), targets
         return (torch.xlogy(wanted, wanted) - wanted * logits.log_softmax(dim=1)).sum(dim=1)

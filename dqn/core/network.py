@@ -23,6 +23,10 @@ class NetworkSettings(Settings):
     """Split the last layer into a state's value and each action's advantage (Wang et al. 2016)."""
     bins: Whole = Field(0, ge=0, le=1024)
     """Each Q-value is the mean of a histogram with this many bins; 0 gives it as one number."""
+    quantiles: Whole = Field(0, ge=0, le=1024)
+    """Or it is the mean of this many quantiles, for the quantile loss."""
+    noisy: bool = False
+    """Give the fully connected layers learned noise, for the exploration noisy."""
     lit_value: Real = Field(1.0, gt=0, le=255)
     """The input value of a white pixel."""
     initialisation: Literal["he", "paper"] = "he"
@@ -30,7 +34,7 @@ class NetworkSettings(Settings):
 
 
 class Convolutions(nn.Module):
-    """The paper's three convolutions, over images [N, frames, 80, 80]."""
+    """The paper's three convolutions, over images such as [N, 4, 80, 80]."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
@@ -64,7 +68,8 @@ class QNetwork(nn.Module):
         self.settings, self.unpack, self.features, bins = settings, unpack, features, settings.bins
         self.hidden = Linear(size, settings.hidden_units)
         self.norm = nn.LayerNorm(settings.hidden_units) if settings.layer_norm else nn.Identity()
-        self.head = Linear(settings.hidden_units, (actions + settings.dueling) * (bins or 1))
+        self.width = bins or settings.quantiles  # outputs for each action, if there are several
+        self.head = Linear(settings.hidden_units, (actions + settings.dueling) * (self.width or 1))
         self.centres = nn.Buffer(torch.linspace(0, 1, bins)) if bins else None  # the bins' values
 
     def forward(self, stacks: Tensor) -> Tensor:
@@ -72,28 +77,29 @@ class QNetwork(nn.Module):
         return self.values(self.outputs(stacks))
 
     def outputs(self, stacks: Tensor, training: bool = False) -> Tensor:
-        """The Q-values or, with bins, their histograms' logits, [N, actions, bins]."""
+        """The Q-values, or [N, actions, width]: their histograms' logits, or their quantiles."""
         if type(self.features) is Convolutions and patches.pay_off(stacks, self.unpack):
             x = self.features.later_layers(patches.first_layer(stacks, self))  # the same, faster
         else:
             x = self.features.train(training)(self.unpack(stacks)).flatten(1)
         # float32 from here on: two actions' values often differ by less than bfloat16 resolves.
         out = self.head(self.norm(self.hidden(x).to(self.head.weight.dtype)).relu())
-        if self.settings.bins:
-            out = out.unflatten(1, (-1, self.settings.bins))
+        if self.width:
+            out = out.unflatten(1, (-1, self.width))
         if not self.settings.dueling:
             return out
         value, advantages = out.split([1, out.shape[1] - 1], dim=1)
         return value + advantages - advantages.mean(dim=1, keepdim=True)
 
     def values(self, outputs: Tensor) -> Tensor:
-        return outputs if self.centres is None else outputs.softmax(2) @ self.centres
+        if self.centres is not None:
+            return outputs.softmax(dim=2) @ self.centres
+        return outputs.mean(dim=2) if self.width else outputs
 
     @torch.no_grad()
     def initialise(self, seed: int) -> None:
         generator = torch.Generator().manual_seed(seed)
         for layer in (module for module in self.modules() if isinstance(module, Conv | Linear)):
-            assert layer.bias is not None
             if self.settings.initialisation == "paper":
                 nn.init.trunc_normal_(layer.weight, 0, 0.01, -0.02, 0.02, generator)
                 layer.bias.fill_(0.01)

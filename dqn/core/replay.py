@@ -9,9 +9,6 @@ from torch import Tensor, nn
 from dqn.core.machinery.sampler import Sampler
 from game.arena import Step
 from game.settings import Count, Settings, Share, Whole
-from preprocess.bits import STACK_FRAMES
-
-HISTORY = STACK_FRAMES - 1  # earlier frames that a stack needs
 
 
 class ReplaySettings(Settings):
@@ -30,11 +27,11 @@ class ReplaySettings(Settings):
 class Batch(NamedTuple):
     """B transitions of up to n steps."""
 
-    stack: Tensor  # [B, 4, *frame shape]
+    stack: Tensor  # [B, frames, *frame shape]
     action: Tensor  # int64 [B]
     reward: Tensor  # float32 [B]: discounted, and summed over the steps
     discount: Tensor  # float32 [B]: the weight of next_stack's value; 0 after a terminal frame
-    next_stack: Tensor  # [B, 4, *frame shape]
+    next_stack: Tensor  # like stack
 
 
 class Replay(nn.Module):
@@ -45,21 +42,22 @@ class Replay(nn.Module):
     An episode's last frame never starts a transition, but one that ran out of time is bootstrapped.
     """
 
-    def __init__(self, settings: ReplaySettings, example_frames: Tensor) -> None:
+    def __init__(self, settings: ReplaySettings, example_stacks: Tensor) -> None:
         super().__init__()
-        self.games, self.n_step = len(example_frames), settings.n_step
+        self.games, self.n_step = len(example_stacks), settings.n_step
+        self.history = example_stacks.shape[1] - 1  # earlier frames that a stack needs
         self.rows = settings.replay_frames // self.games
 
         def column(dtype: torch.dtype, *shape: int) -> Tensor:
             return nn.Buffer(torch.zeros(self.rows, self.games, *shape, dtype=dtype))
 
-        self.frames = column(example_frames.dtype, *example_frames.shape[1:])
+        self.frames = column(example_stacks.dtype, *example_stacks.shape[2:])
         self.action = column(torch.uint8)
         self.reward = column(torch.float32)
         self.terminal = column(torch.bool)
         self.last = column(torch.bool)
-        self.age = column(torch.uint8)  # frames since the episode's first, at most HISTORY
-        self.age.fill_(HISTORY)  # an empty replay may join games in mid-flight
+        self.age = column(torch.uint8)  # frames since the episode's first, at most `history`
+        self.age.fill_(self.history)  # an empty replay may join games in mid-flight
         self.explored = column(torch.bool) if settings.cut_returns else None
         self.sampler = Sampler(self.rows, self.games)
         self.added = nn.Buffer(torch.zeros(1, dtype=torch.int64))  # rows, ever
@@ -67,17 +65,10 @@ class Replay(nn.Module):
         def table(values: object) -> Tensor:
             return nn.Buffer(torch.as_tensor(values), persistent=False)
 
-        self.offsets = table([0, -1, -self.n_step, HISTORY])  # from the newest row; see `add`
+        self.offsets = table([0, -1, -self.n_step, self.history])  # from the newest row; see `add`
         self.discounts = table([float(settings.discount) ** n for n in range(self.n_step + 1)])
-        self.ahead = table(
-            torch.arange(1, self.n_step + 1) - self.rows
-        )  # a negative index wraps round
-        self.back = table(torch.arange(HISTORY, -1, -1))
-
-    @staticmethod
-    def fewest_rows(n_step: int) -> int:
-        """Enough for two whole transitions in a row, of which one at least can be sampled."""
-        return HISTORY + n_step + 2
+        self.ahead = table(torch.arange(1, self.n_step + 1) - self.rows)  # below 0, it wraps round
+        self.back = table(torch.arange(self.history, -1, -1))
 
     def add(
         self, action: Tensor, step: Step, frames: Tensor, priority: Tensor | int, greedy: Tensor
@@ -87,17 +78,12 @@ class Replay(nn.Module):
         places = self.added + self.offsets
         rows = places % self.rows
         row, before, ripe, _ = rows.split(1)
-        age = (self.age[before][0] + 1).clamp(max=HISTORY).masked_fill_(step.first, 0)
+        age = (self.age[before][0] + 1).clamp(max=self.history).masked_fill_(step.first, 0)
         self.last.index_copy_(0, before, self.last[before] | step.first)  # if it was cut off
-        for stored, new in (
-            (self.frames, frames),
-            (self.action, action),
-            (self.reward, step.reward),
-            (self.terminal, step.terminal),
-            (self.last, step.last),
-            (self.age, age),
-        ):
-            stored.index_copy_(0, row, new[None].to(stored.dtype))
+        columns = self.frames, self.action, self.reward, self.terminal, self.last, self.age
+        values = frames, action, step.reward, step.terminal, step.last, age
+        for column, value in zip(columns, values, strict=True):
+            column.index_copy_(0, row, value[None].to(column.dtype))
         if self.explored is not None:
             self.explored.index_copy_(0, row, (action != greedy)[None])
 

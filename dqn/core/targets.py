@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
+from dqn.core.machinery.remembering import Remembering
 from dqn.core.replay import Batch
 from game.settings import Real, Settings
 
@@ -13,7 +14,7 @@ class TargetSettings(Settings):
     """The TD target."""
 
     target: str = "q-learning"
-    """The rule for the TD target: q-learning, or the name of your own."""
+    """The rule for the TD target: q-learning, munchausen, or your own."""
     double: bool = False
     """Double DQN: the online network picks the next action, and the target network values it."""
     sarsa: bool = False
@@ -25,8 +26,8 @@ class TargetSettings(Settings):
 class Networks(NamedTuple):
     """Each turns stacks into Q-values, [B, actions]."""
 
-    online: nn.Module
-    target: nn.Module
+    online: Remembering
+    target: Remembering
 
 
 def q_learning(

@@ -51,8 +51,8 @@ class Trainer(Ticks):
         super().__init__()
         self.settings, self.environment, self.replay = settings, environment, replay
         self.learner, self.sampling, self.exploration = learner, sampling, exploration
-        self.reward, self.start_rules, self.schedules = reward, start_rules, schedules
-        self.meters = meters
+        self.reward, self.start_rules = reward, start_rules
+        self.schedules, self.meters = schedules, meters
         self.action = nn.Buffer(torch.zeros(settings.games, dtype=torch.int64), persistent=False)
         self.q = nn.Buffer(torch.zeros(settings.games, len(meters.actions)), persistent=False)
 

@@ -14,16 +14,16 @@ from torch import Tensor
 import assets
 from dqn.core.machinery.environment import Environment
 from dqn.core.network import QNetwork
-from dqn.system import tensor_file, version
+from dqn.system import outputs, tensor_file, version
 from dqn.system.devices import Hardware
 from dqn.task.task import Task
 from game.errors import InputError
-from preprocess.bits import STACK_FRAMES, pack
+from preprocess.bits import pack
 from preprocess.stack import push
 
 SHIPPED = assets.FOLDER.parent / "checkpoints"
 BEST_FILE, FINAL_FILE = "best.safetensors", "final.safetensors"
-STATE_FILE = "state.safetensors"
+STATE_FILE, KEPT_FOLDER = "state.safetensors", "kept"
 Policy = Callable[[Environment], Tensor]  # the value of each action, [N, actions]
 
 
@@ -43,6 +43,13 @@ class Agent:
 
         For an agent that sees numbers, the states are N observations.
         """
+        with torch.no_grad():
+            return torch.cat(
+                [self.network(part) for part in self.inputs(states).split(1_024)]
+            ).numpy()
+
+    def inputs(self, states: Any) -> Tensor:
+        """The same states in the form that `network` takes."""
         if self.task.observation == "pixels":
             states, shape = np.asarray(states), self.task.input_shape
             if states.shape[1:] != shape or states.dtype != np.uint8:
@@ -50,10 +57,12 @@ class Agent:
                     f"q_values takes uint8 states of shape {('N', *shape)}, "
                     f"not {states.dtype} of shape {states.shape}"
                 )
-            stacks = torch.tensor(states if self.task.pipeline.grey else pack(states))
-        else:
-            stacks = torch.stack([self._make_frame(state) for state in states])[:, None]
-        return torch.cat([self.network(batch) for batch in stacks.split(1_024)]).numpy()
+            return torch.tensor(states if self.task.pipeline.grey else pack(states))
+        return torch.stack([self._make_frame(state) for state in states])[:, None]
+
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        outputs.check(Path(path), force=force)
+        save_agent(Path(path), self.task, self.network, trained_frames=0)
 
     def reset(self) -> None:
         """Forgets the last frames. Call it when a new game starts."""
@@ -63,7 +72,7 @@ class Agent:
         """The action for the game's next raw frame, or a Gymnasium game's next observation."""
         frame = self._make_frame(observation)
         if self.stack is None:
-            self.stack = torch.stack([frame] * STACK_FRAMES)[None]
+            self.stack = torch.stack([frame] * self.task.pipeline.stack_frames)[None]
         push(self.stack, frame[None], torch.tensor([False]))
         return int(self.network(self.stack).argmax()) + self.task.spec.first_action(self.task)
 
@@ -96,6 +105,12 @@ def agent_file(path: Path) -> Path:
     if len(path.parts) == 1 and not path.exists() and shipped.is_file():
         return shipped
     return path / BEST_FILE if path.is_dir() else path
+
+
+def kept_files(folder: Path) -> dict[int, Path]:
+    """A run's kept agents by their frames, the youngest first."""
+    files = (folder / KEPT_FOLDER).glob("*.safetensors")
+    return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
 
 
 def has_been_evaluated(folder: Path) -> bool:

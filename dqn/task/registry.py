@@ -5,19 +5,24 @@ import hashlib
 import inspect
 import pkgutil
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import Field, create_model
+from pydantic.fields import FieldInfo
 
 from dqn.core import losses, targets
 from dqn.core.exploration import EpsilonGreedy
-from dqn.core.machinery.optimisers import Adam
+from dqn.core.machinery.optimisers import SGD, Adam, RMSprop
 from dqn.core.network import Convolutions
 from dqn.core.variants.adaptive_bins import AdaptiveHistogram
+from dqn.core.variants.boltzmann import Boltzmann
+from dqn.core.variants.distributions import Categorical, Quantile
 from dqn.core.variants.features import Centred, Dense, Grid
+from dqn.core.variants.munchausen import munchausen
+from dqn.core.variants.noisy import Noisy
 from dqn.core.variants.repeated_actions import RepeatedActions
 from dqn.system import user_code
 from dqn.system.siblings import load
@@ -28,6 +33,8 @@ if TYPE_CHECKING:
     from dqn.task.spec import GameSpec
 
 KINDS = "features", "target", "loss", "exploration", "optimiser", "reward", "wrapper", "game"
+# Users' stored runs have parts of their own under these names, which come first.
+REPLACEABLE = "munchausen", "c51", "quantile", "boltzmann", "noisy", "rmsprop", "sgd"
 TYPES = {bool: bool, int: Whole, float: Real, str: str}
 
 
@@ -58,12 +65,19 @@ def add(
         raise InputError(f"there is no kind of part {kind!r}; choose from {', '.join(KINDS)}")
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
         raise InputError(f"a part's name has letters, digits, _ and -, unlike {name!r}")
-    if author and any(part.name == name and not part.origin for part in of_kind(kind)):
+    if (
+        author
+        and any(p.name == name and not p.origin for p in of_kind(kind))
+        and name not in REPLACEABLE
+    ):
         raise InputError(f"the {kind} {name!r} is built in; give yours another name")
     parameters = inspect.signature(make).parameters.values() if callable(make) else ()
     keywords = [parameter for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
     fields: dict[str, Any] = {}
     for keyword in (keyword for keyword in keywords if keyword.default is not keyword.empty):
+        if isinstance(keyword.default, FieldInfo):  # ours, with its range and meaning
+            fields[keyword.name] = TYPES[keyword.annotation], keyword.default
+            continue
         given = float if keyword.annotation in (float, "float") else type(keyword.default)
         if given not in TYPES:
             raise InputError(f"{keyword.name} of {name!r} needs a number, text or bool as default")
@@ -75,7 +89,12 @@ def add(
         about = f"A setting of the {kind} {name}."
         fields[keyword.name] = TYPES[given], Field(given(keyword.default), description=about)
     settings = (
-        create_model(name, __base__=Settings, __doc__=f"Your {kind} {name}", **fields)
+        create_model(
+            name,
+            __base__=Settings,
+            __doc__=f"{'Your' if author else 'The'} {kind} {name}",
+            **fields,
+        )
         if fields
         else Settings
     )
@@ -97,11 +116,15 @@ def find(kind: str, name: str, imports: tuple[str, ...] = ()) -> Part:
         return found
     known = ", ".join(getattr(part.make, "usage", part.name) for part in of_kind(kind)) or "none"
     if imports:
-        flags = " ".join(f"--import {user_code.shown(module)}" for module in imports)
-        raise InputError(f"the {kind} {name!r:.60} is not built in; if you trust it, add {flags}")
+        raise not_imported(kind, name, imports)
     raise InputError(
         f"unknown {kind} {name!r:.60} (known: {known}); register your own, and add --import MODULE"
     )
+
+
+def not_imported(kind: str, name: str, imports: tuple[str, ...]) -> InputError:
+    flags = " ".join(f"--import {user_code.shown(module)}" for module in imports)
+    return InputError(f"the {kind} {name!r:.60} is not built in; if you trust it, add {flags}")
 
 
 def games() -> dict[str, "GameSpec"]:
@@ -124,22 +147,29 @@ def _sign_of_reward(step: Any, action: Any) -> Any:
 
 @functools.cache
 def _add_built_in_parts() -> None:
-    built_in: dict[str, dict[str, Callable[..., Any]]] = {
+    built_in: dict[str, dict[str, Any]] = {
         "features": {
             "convolutions": Convolutions,
             "dense": Dense,
             "grid": Grid,
             "centred": Centred,
         },
-        "target": {"q-learning": targets.q_learning},
+        "target": {"q-learning": targets.q_learning, "munchausen": munchausen},
         "loss": {
             "squared": losses.squared,
             "huber": losses.huber,
             "histogram": losses.Histogram,
             "adaptive-histogram": AdaptiveHistogram,
+            "c51": Categorical,
+            "quantile": Quantile,
         },
-        "exploration": {"epsilon-greedy": EpsilonGreedy, "ez-greedy": RepeatedActions},
-        "optimiser": {"adam": Adam},
+        "exploration": {
+            "epsilon-greedy": EpsilonGreedy,
+            "ez-greedy": RepeatedActions,
+            "boltzmann": Boltzmann,
+            "noisy": Noisy,
+        },
+        "optimiser": {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD},
         "reward": {"game": _game_reward, "sign": _sign_of_reward},
     }
     for kind, parts in built_in.items():

@@ -115,7 +115,8 @@ class GameSpec:
         return self.make_game(task, 1, 0, Stream.TEST_GAMES).screen
 
     def make_arena(self, task: Task, games: int, seed: int, stream: Stream) -> Games:
-        return Arena(self.make_game(task, games, seed, stream), games, Rng(seed, stream))
+        game = self.make_game(task, games, seed, stream)
+        return Arena(game, games, Rng(seed, stream), task.frame_skip)
 
     def make_environment(self, task: Task, arena: Any, through_pygame: bool) -> Environment:
         """The fast path only picks pixels from the whole screen, and knows no shades."""
@@ -123,7 +124,7 @@ class GameSpec:
         is_slow = bool(through_pygame or pipeline.grey or pipeline.crop or pipeline.smooth)
         game, frames = arena.game, PygameFrames if is_slow else FastFrames
         observe = frames(game.screen, game.sheets, task.pipeline)
-        return Environment(arena, observe, arena.scene, needs_host=is_slow)
+        return Environment(arena, observe, arena.scene, is_slow, pipeline.stack_frames)
 
     def frame_maker(self, task: Task) -> Callable[[Any], Tensor]:
         """For `Agent.act`: turns what the game shows into a frame as replay stores it."""
@@ -147,7 +148,8 @@ class GameSpec:
 
     def make_unpack(self, task: Task, precision: torch.dtype) -> nn.Module:
         """Turns stored stacks into the network's input. Its `shape` is that of one input."""
-        return (Shades if task.pipeline.grey else Unpack)(task.network.lit_value, precision)
+        kind = Shades if task.pipeline.grey else Unpack
+        return kind(task.pipeline.shape, task.network.lit_value, precision)
 
     def default_features(self, task: Task) -> str:
         return "convolutions"
@@ -156,7 +158,11 @@ class GameSpec:
 
     def value_range(self, task: Task, discount: float) -> tuple[float, float] | None:
         """Bounds on a discounted return in training, for the histogram loss."""
-        return self.make_game(task, 1, 0, Stream.TRAINING_GAMES).value_range
+        bounds, skip = (
+            self.make_game(task, 1, 0, Stream.TRAINING_GAMES).value_range,
+            task.frame_skip,
+        )
+        return bounds and (min(bounds[0], bounds[0] * skip), max(bounds[1], bounds[1] * skip))
 
     def describe_input(self, task: Task, folder: Path) -> None:
         """Tells the user of a new run what the network gets, if that is not plain."""

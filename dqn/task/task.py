@@ -5,18 +5,19 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
 from dqn.core.machinery.environment import Environment
 from dqn.core.network import NetworkSettings, QNetwork
+from dqn.core.variants.noisy import with_noisy_layers
 from dqn.task import names, registry
 from dqn.task.registry import Part
 from dqn.task.skill import Skill
 from dqn.task.spec import GameSpec
 from game.errors import InputError
 from game.rng import Stream
-from game.settings import Settings, flattened, merged
+from game.settings import Settings, Whole, flattened, merged
 from preprocess.pipeline import Pipeline
 
 Layer = dict[str, Any]  # some settings, in sections as in a config file
@@ -35,6 +36,8 @@ class Task(Settings):
     """What the agent sees: pixels, a Gymnasium game's numbers, or a single maze's coordinates."""
     features: str | None = None
     """The network's first layers: the name of your own, or by default those that suit the input."""
+    frame_skip: Whole = Field(1, ge=1, le=100)
+    """The game's steps in one frame of ours. The action repeats, and the rewards add up."""
     imports: tuple[str, ...] = ()
     """Modules or .py files that register your own parts."""
     pipeline: Pipeline = Pipeline()
@@ -179,7 +182,8 @@ class Task(Settings):
             features = part.make(shape, **self.settings_of(part))
             size = features.eval()(torch.zeros(2, *shape))[0].numel()
             unpack = self.spec.make_unpack(self, torch.float32 if part.origin else precision)
-            return QNetwork(self.network, unpack, features, size, len(self.actions))
+            network = QNetwork(self.network, unpack, features, size, len(self.actions))
+            return with_noisy_layers(network) if self.network.noisy else network
 
     def evaluate(
         self, network: QNetwork, frames: int, seed: int, stream: Stream, progress: bool = False

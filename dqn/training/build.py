@@ -29,13 +29,13 @@ GAME_KINDS = "game", "wrapper"
 def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     arena = config.make_arena(config.games, config.seed, Stream.TRAINING_GAMES)
     environment = config.make_environment(arena, config.pygame_frames)
-    device, precision = hardware or choose_hardware(config, environment.frames)
+    device, precision = hardware or choose_hardware(config, environment.stacks)
     with device:
-        replay = Replay(config, environment.frames)
+        replay = Replay(config, environment.stacks)
     network = config.make_network(precision, config.seed)
     network.initialise(config.seed)
     network.to(device)
-    schedules, meters = Schedules(config, device), Meters(config.actions)
+    schedules, meters = Schedules(config, device), Meters(config.actions, config.games)
 
     weights = config.random_action_weights or (1.0,) * len(config.actions)
     supplies = dict(config) | {  # what a part may ask for
@@ -54,6 +54,9 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     )
     optimiser = _optimiser(parts["optimiser"], network, supplies)
     learner = Learner(config, network, target, loss, optimiser)
+    for part in target, loss, exploration, reward:
+        if after_update := getattr(part, "after_update", None):
+            optimiser.register_forward_hook(lambda *_, call=after_update: call(learner))
     if config.network.bins and not config.has_fixed_bins:
         centres = [
             each.get_buffer("centres") for each in (network, learner.target, learner.average)
@@ -74,8 +77,12 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
 
 def place_bins(learner: Learner, config: Config) -> None:
     """Over this run's values, even for loaded weights: that leaves their best action alone."""
-    if not config.has_fixed_bins:
-        return
+    if config.has_fixed_bins:
+        for network in learner.online, learner.target, learner.average:
+            network.get_buffer("centres").copy_(bin_centres(config))
+
+
+def bin_centres(config: Config) -> Tensor:
     bounds = config.value_range or config.spec.value_range(config, config.discount)
     if not bounds:
         raise InputError(
@@ -83,11 +90,7 @@ def place_bins(learner: Learner, config: Config) -> None:
             "or use --loss adaptive-histogram"
         )
     low, high = bounds
-    centres = centres_over(
-        high - (high - low) / (1 - config.gap_increase), high, config.network.bins
-    )
-    for network in learner.online, learner.target, learner.average:
-        network.get_buffer("centres").copy_(centres)
+    return centres_over(high - (high - low) / (1 - config.gap_increase), high, config.network.bins)
 
 
 def _sampling(config: Config, replay: Replay, schedules: Schedules) -> UniformSampling:
@@ -145,7 +148,6 @@ class Called(nn.Module):
             keywords,
         )
         self.rng = keywords.get("rng")  # so that it is saved
-        self.takes_logits = getattr(function, "takes_logits", False)
 
     def forward(self, *arguments: Any) -> Tensor:
         result = self.function(*arguments, **self.keywords)

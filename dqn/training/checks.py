@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from dqn.task.agent import BEST_FILE
+from dqn.task.agent import BEST_FILE, KEPT_FOLDER
 from game.rng import Stream
 
 if TYPE_CHECKING:
@@ -53,3 +53,15 @@ class Evaluation(Check):
         loop.bar.set_postfix_str(skill.headline, refresh=False)
         if self.callback and self.callback(frame, logged):
             loop.ends_early = True
+
+
+class Keeping(Check):
+    """Keeps the agent at several ages."""
+
+    def is_due(self, loop: Loop) -> bool:
+        every, done = loop.config.keep_every_frames, loop.record.kept_to_frame
+        return every > 0 and loop.has_reached(every) and loop.trainer.frames > done
+
+    def run(self, loop: Loop) -> None:
+        loop.save_agent(f"{KEPT_FOLDER}/{loop.trainer.frames}.safetensors")
+        loop.note(kept_to_frame=loop.trainer.frames)

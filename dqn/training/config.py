@@ -13,8 +13,7 @@ from pydantic.fields import FieldInfo
 from dqn.core.exploration import ExplorationSettings
 from dqn.core.learner import LearnerSettings
 from dqn.core.losses import LossSettings
-from dqn.core.machinery.ticks import warmup_rows
-from dqn.core.replay import Replay, ReplaySettings
+from dqn.core.replay import ReplaySettings
 from dqn.core.sampling import SamplingSettings
 from dqn.core.schedules import ScheduleSettings
 from dqn.core.start_rules import RewindSettings
@@ -24,12 +23,14 @@ from dqn.system.devices import DeviceSettings
 from dqn.task import registry
 from dqn.task.registry import Part
 from dqn.task.task import DEFAULT_GAME, Task, spec_of
-from game.settings import Count, Real, Seed, Settings, require_falling_epsilon
+from game.errors import InputError
+from game.settings import Count, Frames, Real, Seed, Settings, require_falling_epsilon
 
 FEWEST_BINS = 8
-USUAL_BINS = {"histogram": 32, "adaptive-histogram": 51}  # by the loss
+USUAL_BINS = {"histogram": 32, "adaptive-histogram": 51, "c51": 51}  # by the loss
+USUAL_QUANTILES = 32
 NOT_LEARNED = {"seed", "preset", "device", "threads", "pygame_frames", "keep_replay", "test_frames"}
-NOT_LEARNED |= {"log_every_frames", "save_every_seconds", "imports"}
+NOT_LEARNED |= {"log_every_frames", "save_every_seconds", "keep_every_frames", "imports"}
 TRAINER_PARTS = "target", "loss", "exploration", "optimiser", "reward"
 
 
@@ -41,7 +42,7 @@ class RunSettings(Settings):
     seed: Seed = Field(0, frozen=True)
     """Decides the first weights, the games, exploration and sampling."""
     optimiser: str = Field("adam", frozen=True)
-    """adam, or the name of your own."""
+    """adam, rmsprop, sgd (with momentum 0.9), or the name of your own."""
     reward: str = Field("game", frozen=True)
     """The reward in training: game for the game's own, sign for -1, 0 or 1, or your own."""
     pygame_frames: bool = False
@@ -60,6 +61,8 @@ class RunSettings(Settings):
     """Frames in the test that ends a run; by default six evaluations, or half a small budget."""
     save_every_seconds: Real = Field(30, ge=0)
     """Seconds between saves of the whole run; more if saving would take over 4% of the time."""
+    keep_every_frames: Frames = 0
+    """Frames between agents that are kept in the run's folder kept/. 0 keeps none."""
     keep_replay: bool = False
     """Keep replay on disk when the run has finished."""
 
@@ -106,6 +109,19 @@ class Config(
         own = (registry.find(kind, getattr(self, kind), self.imports) for kind in TRAINER_PARTS)
         return [*super().parts(), *own]
 
+    def with_parts(self) -> Self:
+        ours = {(part.kind, part.name) for part in self.parts() if not part.origin}
+        if (("loss", "quantile") in ours) != bool(self.network.quantiles):
+            raise InputError(
+                "the loss quantile needs network.quantiles, and no other loss takes it"
+            )
+        if (("exploration", "noisy") in ours) != self.network.noisy:
+            raise InputError("the exploration noisy needs network.noisy, and no other takes it")
+        needs_bins = self.network.bins or any(("loss", name) in ours for name in USUAL_BINS)
+        if needs_bins and self.network.bins < FEWEST_BINS:
+            raise InputError(f"a histogram needs network.bins of at least {FEWEST_BINS}")
+        return super().with_parts()
+
     def origins(self) -> list[str]:
         """What must be imported for the user's own parts."""
         return [*dict.fromkeys(part.origin for part in self.parts() if part.origin)]
@@ -118,7 +134,12 @@ class Config(
 
     @property
     def warmup_rows(self) -> int:
-        return warmup_rows(self, Replay.fewest_rows(self.n_step))
+        return max(math.ceil(self.warmup_frames / self.games), self.fewest_replay_rows)
+
+    @property
+    def fewest_replay_rows(self) -> int:
+        """Enough for two whole transitions in a row, of which one at least can be sampled."""
+        return self.pipeline.stack_frames + self.n_step + 1
 
     def first_update_frame(self, start: int) -> int:
         """When learning begins, if replay is empty at the frame `start`."""
@@ -128,7 +149,12 @@ class Config(
 
     @property
     def has_fixed_bins(self) -> bool:
-        return self.network.bins > 0 and self.loss != "adaptive-histogram"
+        """C51's bins adapt where the range of values is not known."""
+        if not self.network.bins or self.loss == "adaptive-histogram":
+            return False
+        if self.loss == "c51" and not self.value_range and (spec := spec_of(self.game)):
+            return self.discount < 1 and bool(spec.value_range(self, self.discount))
+        return True
 
     def is_spent_at(self, frame: int) -> bool:
         return frame + self.games > self.frames
@@ -149,9 +175,12 @@ class Config(
         if self.n_step == 1:
             idle["cut_returns"] = "a return of one step cannot be cut"
         if not self.has_fixed_bins:
-            idle["value_range"] = "it is for the histogram loss"
+            idle["value_range"] = "it is for the losses histogram and c51"
         for part in registry.of_kind("target", "exploration"):
             if part.name == getattr(self, part.kind):
+                if not getattr(part.make, "uses_epsilon", True):
+                    keys = "epsilon_start", "epsilon_end", "epsilon_decay_frames", "sarsa"
+                    idle |= dict.fromkeys(keys, f"the exploration {part.name} has no epsilon")
                 group = TargetSettings if part.kind == "target" else ExplorationSettings
                 unused = group.model_fields.keys() - {part.kind, *part.asks_for}
                 idle |= dict.fromkeys(unused, f"the {part.kind} {part.name} does not ask for it")
@@ -165,7 +194,7 @@ class Config(
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
-        fewest = Replay.fewest_rows(self.n_step) * self.games
+        fewest = self.fewest_replay_rows * self.games
         if self.replay_frames < fewest:
             raise ValueError(f"replay_frames must be at least {fewest} for these games and n_step")
         if self.warmup_frames > self.replay_frames:
@@ -180,8 +209,8 @@ class Config(
             raise ValueError("rate_floor is above learning_rate, but the rate only falls")
         if self.rate_hold_frames and not self.rate_floor:
             raise ValueError("rate_hold_frames needs a rate_floor, or nothing is learned in them")
-        if (self.network.bins or self.loss in USUAL_BINS) and self.network.bins < FEWEST_BINS:
-            raise ValueError(f"a histogram needs network.bins of at least {FEWEST_BINS}")
+        if self.network.bins and self.network.quantiles:
+            raise ValueError("a network has bins or quantiles, and not both")
         if (bounds := self.value_range) and (len(bounds) != 2 or bounds[0] >= bounds[1]):
             raise ValueError("value_range should be LOW HIGH")
         if self.has_fixed_bins and self.discount == 1 and not self.value_range:

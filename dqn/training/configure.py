@@ -8,7 +8,7 @@ from typing import Any
 from dqn.system import devices, user_code
 from dqn.task import registry
 from dqn.task.task import DEFAULT_GAME, Layer, Task, game_of, laid_over
-from dqn.training.config import USUAL_BINS, Config
+from dqn.training.config import USUAL_BINS, USUAL_QUANTILES, Config
 from game.errors import InputError
 from game.settings import Count, Settings, flattened, merged, without
 from game.text import read_text, read_toml
@@ -38,12 +38,17 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
-def read_preset(name: str) -> Layer:
-    """A preset that names another is laid over that one."""
+def preset_layers(name: str, usual: str | None = None) -> list[Layer]:
+    """A preset that names another is laid over that one. "auto" is the game's usual one."""
     if name not in preset_names():
         raise InputError(f"unknown preset {name!r}; choose from {', '.join(preset_names())}")
     values = read_toml(PRESETS / f"{name}.toml")
-    return merged(read_preset(values["preset"]), values) if "preset" in values else values
+    base = usual if values.get("preset") == "auto" else values.get("preset")
+    return [*preset_layers(base), values] if base else [values]
+
+
+def read_preset(name: str) -> Layer:
+    return functools.reduce(merged, preset_layers(name))
 
 
 class Whole(dict[str, Any]):
@@ -55,7 +60,8 @@ def read_config(path: Path) -> Layer:
     values = read_toml(path)
     if not (values.keys() >= ONLY_IN_A_RUNS_FILE or RUNS_FILE_NOTE in read_text(path, 2**20)):
         return values
-    defaults = Config().model_dump(mode="json", exclude={DEFAULT_GAME, "preset"})
+    unused = {"preset"} if values.get("game") == DEFAULT_GAME else {"preset", DEFAULT_GAME}
+    defaults = Config().model_dump(mode="json", exclude=unused)
     return Whole(merged(defaults, values))
 
 
@@ -85,9 +91,12 @@ def new_config(*layers: Layer, check_idle: bool = True) -> Config:
     on_gpu = devices.is_large_card(devices.find_device(early.device))
     spec = registry.find("game", (game_of(given) or DEFAULT_GAME).partition(":")[0]).make
     implied = spec.implied_by(given)
-    preset = given.get("preset", spec.default_preset(merged(implied, given), on_gpu))
-    stated = read_preset(preset)
-    lowest = _matched_to_loss(merged(Config().model_dump(), stated), stated)
+    usual = spec.default_preset(merged(implied, given), on_gpu)
+    preset, lowest = given.get("preset", usual), Config().model_dump()
+    others = {each.section for each in registry.games().values()} - {spec.section}
+    for stated in preset_layers(preset, usual):
+        stated = stated if "game" in stated or not game_of(given) else without(stated, others)
+        lowest = _matched(merged(lowest, stated), stated, {})
     lowest = merged(lowest, implied) | {"preset": preset, "game": game_of(given) or lowest["game"]}
 
     # A layer that states a budget scales the schedules that were stated beside an earlier budget.
@@ -95,10 +104,12 @@ def new_config(*layers: Layer, check_idle: bool = True) -> Config:
     scalable = dict.fromkeys(SCHEDULES, budget)
     for layer in layers:
         frames = _Early.of(layer).frames
-        values, budget = _matched_to_loss(laid_over(values, layer), layer), frames or budget
+        values, budget = _matched(laid_over(values, layer), layer, given), frames or budget
         scalable |= {key: frames or 0 for key in SCHEDULES if key in layer}
     most = {"warmup_frames": early.replay_frames or budget, "random_frames": budget}
     values |= {k: min(values[k], budget // 10, most[k]) for k in OPENINGS if k not in given}
+    if values["test_frames"] and "test_frames" not in given:
+        values["test_frames"] = min(values["test_frames"], budget // 2 or 1)
     config = Config.parse(values)
     values = config.completed(config.seed).model_dump()
     values |= {k: values[k] * budget // was for k, was in scalable.items() if was and k in values}
@@ -121,16 +132,29 @@ def _refuse_idle(config: Config, lowest: Layer, layers: tuple[Layer, ...]) -> No
             so_far.refuse_idle(without(layer, so_far.idle_settings().keys() - idle))
 
 
-def _matched_to_loss(values: Layer, layer: Layer) -> Layer:
-    """Bins go with the histogram loss, so if a layer gives one of the two, the other follows."""
-    histogram, has_bins = str(values["loss"]) in USUAL_BINS, "network.bins" in flattened(layer)
-    bins = Task.parse({"network": values["network"]}).network.bins
-    if "loss" in layer and not has_bins:
-        bins = (bins or USUAL_BINS[layer["loss"]]) if histogram else 0
-        return merged(values, {"network": {"bins": bins}})
-    if has_bins and "loss" not in layer and bool(bins) != histogram:
-        return {**values, "loss": "histogram" if bins else "huber"}
-    return values
+def _matched(values: Layer, layer: Layer, users: Layer) -> Layer:
+    """Some parts need their own kind of network. If a layer gives one, the other follows."""
+    given, network = flattened(layer), Task.parse({"network": values["network"]}).network
+    ours = {part.name for part in registry.of_kind("loss", "exploration") if not part.origin}
+    loss = str(values["loss"]) if str(values["loss"]) in ours else ""
+    if "loss" not in given and given.keys() & {"network.bins", "network.quantiles"}:
+        if network.quantiles and "network.quantiles" in given:
+            loss = "quantile"
+        elif network.bins:
+            loss = loss if loss in USUAL_BINS else "histogram"
+        elif loss in (*USUAL_BINS, "quantile"):
+            loss = "huber"
+        values = {**values, "loss": loss or values["loss"]}
+    follows: Layer = {}
+    bins = network.bins if "network.bins" in flattened(users) else 0
+    if given.keys() & {"loss", "network.bins", "network.quantiles"}:
+        follows["bins"] = (bins or USUAL_BINS[loss]) if loss in USUAL_BINS else 0
+        follows["quantiles"] = (network.quantiles or USUAL_QUANTILES) if loss == "quantile" else 0
+    if "exploration" in given:
+        follows["noisy"] = values["exploration"] == "noisy" and "noisy" in ours
+    elif "network.noisy" in given and network.noisy != (values["exploration"] == "noisy"):
+        values = {**values, "exploration": "noisy" if network.noisy else "epsilon-greedy"}
+    return merged(values, {"network": without(follows, given, "network.")})
 
 
 def resumed_config(stored: Config, *layers: Layer) -> Config:

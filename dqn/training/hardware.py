@@ -10,13 +10,13 @@ from dqn.training.config import Config
 from game.errors import InputError
 
 # Beside replay, a GPU holds the networks, its libraries' buffers and each layer's outputs.
-WORKING_BYTES, BYTES_A_STACK = 300_000_000, 400_000
+WORKING_BYTES, BYTES_A_PIXEL = 300_000_000, 62.5
 log = logging.getLogger(__name__)
 
 
-def choose_hardware(config: Config, example_frames: torch.Tensor) -> devices.Hardware:
+def choose_hardware(config: Config, example_stacks: torch.Tensor) -> devices.Hardware:
     with torch.device("meta"):  # has shapes, but takes no memory
-        replay_bytes = sum(buffer.nbytes for buffer in Replay(config, example_frames).buffers())
+        replay_bytes = sum(buffer.nbytes for buffer in Replay(config, example_stacks).buffers())
     hardware = devices.set_up(config)
     shortage = _shortage(config, replay_bytes, hardware)
     if config.device == "auto":
@@ -34,7 +34,8 @@ def choose_hardware(config: Config, example_frames: torch.Tensor) -> devices.Har
 
 def _shortage(config: Config, replay_bytes: int, hardware: devices.Hardware) -> str | None:
     """If the run does not fit in the device's free memory, what to do about it."""
-    working = WORKING_BYTES + BYTES_A_STACK * (config.games + 2 * config.batch_size)
+    stack_bytes = BYTES_A_PIXEL * config.pipeline.image_size**2
+    working = WORKING_BYTES + stack_bytes * (config.games + 2 * config.batch_size)
     if hardware.device.type != "cuda" or config.observation != "pixels":
         working = 0
     free = hardware.free_bytes()

@@ -35,6 +35,7 @@ class Loop:
         self.config, self.ends_early = record.config, False
         self.has_users_parts = bool(self.config.origins())
         self.metrics = MetricsLog(held.path, trainer.frames, record.metrics_bytes)
+        self.metrics.write_settings(self.config.recipe() | {"seed": self.config.seed})
         self.started = time.monotonic() - record.seconds
         self.lap = time.monotonic(), trainer.frames
         self.next_save = time.monotonic() + self.config.save_every_seconds
@@ -95,7 +96,7 @@ class Loop:
             **more,
         }
         layers = (dict(m.named_parameters(recurse=False)) for m in trainer.learner.online.modules())
-        first_layer = {f"first_layer/{k}": v for k, v in next(filter(None, layers)).items()}
+        first_layer = {f"weights/first_layer_{k}": v for k, v in next(filter(None, layers)).items()}
         self.metrics.write(trainer.frames, curves, first_layer)
         self.lap = time.monotonic(), trainer.frames
         return curves

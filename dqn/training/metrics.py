@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import socket
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 from torch import Tensor
-from torch.utils.tensorboard import summary
+from torch.utils.tensorboard import SummaryWriter, summary
 
 from dqn.system.atomic import sync
 
@@ -31,12 +30,7 @@ class MetricsLog:
         self.lines = (folder / METRICS_FILE).open("ab+")
         self.lines.seek(0)
         self.lines.truncate(self.lines.read(kept_bytes).rfind(b"\n") + 1)  # only whole lines
-        # TensorBoard reads files in order of name, and clocks differ between a cluster's machines.
-        number = len(list(folder.glob("events.out.tfevents.*")))
-        self.events = (folder / f"events.out.tfevents.{number:06}.{socket.gethostname()}").open(
-            "ab"
-        )
-        self._event(file_version="brain.Event:2")
+        self.events = _new_event_file(folder).open("ab")
         # Readers ignore a run's first start, and take each later one as an order to purge.
         self._event(step=frames + 1, session_log=SessionLog(status=SessionLog.START))
 
@@ -51,6 +45,11 @@ class MetricsLog:
         self.lines.flush()
         self.events.flush()
 
+    def write_settings(self, settings: Mapping[str, Any]) -> None:
+        """For the HParams tab."""
+        plain = {k: v if isinstance(v, int | float) else str(v)[:200] for k, v in settings.items()}
+        self._event(summary=summary.hparams(plain, {})[1])
+
     def sync(self) -> int:
         """Makes all that is logged durable, and returns the `kept_bytes` to resume with."""
         for file in self.lines, self.events:
@@ -64,6 +63,15 @@ class MetricsLog:
 
     def _event(self, **fields: Any) -> None:
         RecordWriter(self.events).write(Event(wall_time=time.time(), **fields).SerializeToString())
+
+
+def _new_event_file(folder: Path) -> Path:
+    """`SummaryWriter` begins it, since that is how trackers such as W&B learn of a folder."""
+    earlier = sorted(folder.glob("events.out.tfevents.*"))
+    SummaryWriter(str(folder.absolute()), filename_suffix=f".{len(earlier)}").close()
+    (new,) = {*folder.glob("events.out.tfevents.*")} - {*earlier}
+    # TensorBoard reads files in order of name, and clocks differ between a cluster's machines.
+    return new.rename(f"{earlier[-1]}.1") if earlier and new < earlier[-1] else new
 
 
 def read_rows(folder: Path) -> list[dict[str, float]]:

@@ -11,11 +11,12 @@ import torch
 from dqn.core.trainer import Trainer
 from dqn.system import tensor_file
 from dqn.system.devices import Hardware
+from dqn.task import registry
 from dqn.task.agent import Agent, agent_file, load_agent
 from dqn.task.task import Layer
 from dqn.training import config_file, configure, run_folder
 from dqn.training.build import make_trainer, place_bins
-from dqn.training.checks import Callback, Evaluation
+from dqn.training.checks import Callback, Evaluation, Keeping
 from dqn.training.config import NOT_LEARNED, Config
 from dqn.training.loop import Loop
 from dqn.training.run_folder import Held, Record, Test
@@ -67,6 +68,9 @@ def start(
 def resumed_run(folder: Path, *layers: Layer) -> Record:
     """A stored run's record, with any settings that the layers change."""
     record = run_folder.read_record(folder)
+    for part in record.config.parts():
+        if not part.origin and part.name in record.code and part.name in registry.REPLACEABLE:
+            raise registry.not_imported(part.kind, part.name, record.config.imports)
     record = record.model_copy(update={"config": record.config.with_parts()})
     record.config.spec.require_complete(record.config)
     record = record.model_copy(update={"config": record.config.completed(record.config.seed)})
@@ -129,7 +133,8 @@ def _train_and_test(
     save_first: bool = False,
 ) -> Path:
     config = record.config
-    Loop(trainer, held, record, [Evaluation(callback), *config.spec.checks(config)]).run(save_first)
+    checks = [Keeping(), Evaluation(callback), *config.spec.checks(config)]
+    Loop(trainer, held, record, checks).run(save_first)
     test = final_test(held.path, config, trainer.played.device, config.frames_in_the_test)
     progress = {"trained_frames": trainer.frames, "budget": config.frames}
     run_folder.write_test(held.path, test.model_copy(update=progress))

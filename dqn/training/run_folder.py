@@ -18,7 +18,7 @@ from torch import Tensor
 from dqn.system import tensor_file, version
 from dqn.system.atomic import portable_name, replacing
 from dqn.system.shell import command
-from dqn.task.agent import BEST_FILE, FINAL_FILE
+from dqn.task.agent import BEST_FILE, FINAL_FILE, KEPT_FOLDER
 from dqn.task.agent import STATE_FILE as STATE_FILE
 from dqn.training.config import Config
 from dqn.training.metrics import METRICS_FILE
@@ -40,6 +40,7 @@ class Record(Settings):
     best_floor: float | None = None  # the highest `Skill.floor` so far
     solved: bool = False  # whether the last evaluation was `Skill.perfect`, or a proof held
     proofs_to_frame: int = Field(0, ge=0)  # the frame of the last proof that was seen through
+    kept_to_frame: int = Field(0, ge=0)  # likewise for a kept agent
     evaluated_to_frame: int | None = None  # likewise; before 0.4.0 no evaluation was left undone
     code: dict[str, str | None] = {}  # noqa: RUF012  # a hash of each of the user's parts
     made_by: tuple[str, ...] = ()  # each version that has trained it
@@ -152,7 +153,7 @@ def refuse_if_used(folder: Path) -> None:
         )
     if is_sweep(folder):
         raise InputError(f"{folder} holds a sweep; choose another --out")
-    for name in BEST_FILE, FINAL_FILE, METRICS_FILE, CONFIG_FILE, TEST_FILE:
+    for name in BEST_FILE, FINAL_FILE, KEPT_FOLDER, METRICS_FILE, CONFIG_FILE, TEST_FILE:
         if (folder / name).exists():
             raise InputError(f"a new run would overwrite {folder / name}; choose another --out")
 

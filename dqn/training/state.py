@@ -17,6 +17,7 @@ STORED_NAMES = {  # the start of a name in the trainer, and the same in the file
 }
 LOGGED = "meters.logged."
 FREE_IN_SHAPE = LOGGED, "learner.optimiser.state."  # these come into being as the run goes on
+NEWER = "meters.returns", "meters.ended_returns"  # earlier releases did not store these
 
 
 def stored_name(name: str) -> str:
@@ -33,6 +34,7 @@ def stored_state(trainer: Trainer, with_replay: bool = True) -> dict[str, Tensor
 def load_state(trainer: Trainer, path: Path) -> None:
     stored = tensor_file.read_tensors(path)
     free = {name: stored.pop(name) for name in [*stored] if name.startswith(FREE_IN_SHAPE)}
+    stored = {name: t for name, t in trainer.state_dict().items() if name in NEWER} | stored
     tensor_file.check_fit(path, stored, stored_state(trainer, "replay.added" in stored))
     names = {stored_name(name): name for name in trainer.state_dict()}
     trainer.load_state_dict({names[name]: t for name, t in stored.items()} | free, strict=False)

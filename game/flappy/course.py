@@ -22,16 +22,20 @@ class Course(Settings):
 
 
 class CourseRng(Rng):
-    """Rng for an arena of one game, which roll a course's gaps in every episode."""
+    """For an arena of one game: draws a course's gaps in every episode."""
 
     def __init__(self, course: Course, arena: Arena[FlappyState]) -> None:
         super().__init__(0, Stream.TEST_GAMES)
         if not isinstance(getattr(arena, "game", None), Flappy):
             raise InputError("a course is for the game flappy")
         assert isinstance(arena.game, Flappy)
+        if arena.frame_skip > 1:
+            raise InputError("a course needs a frame_skip of 1")
         self.choices = arena.game.settings.gap_choices
-        for top in sorted({*course.gap_tops} - {*self.choices}):
-            raise InputError(f"the course has a gap at {top}, but this game's are {self.choices}")
+        if strays := sorted({*course.gap_tops} - {*self.choices}):
+            raise InputError(
+                f"the course has a gap at {strays[0]}, but this game's are {self.choices}"
+            )
         self.course, self.ended, self.pipe_x = course, arena.ended, arena.state.pipe_x
         self.used, self.expected_x, self.speed = 0, 0, arena.game.settings.pipe_speed
 

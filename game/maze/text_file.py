@@ -1,17 +1,23 @@
 """Reads mazes as people type them and as spreadsheets save them."""
 
 import csv
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from game.errors import InputError
+from game.maze import text_forms
 from game.maze.grid import FLOOR, MOST_TILES_A_SIDE, START, TRAP, TREASURE, WALL, Grid
 
 KINDS = {"floor": FLOOR, "wall": WALL, "trap": TRAP, "treasure": TREASURE, "start": START}
 USUAL_SYMBOLS = {"floor": ".0", "wall": "#1█", "trap": "TH", "treasure": "GE$", "start": "S"}
 BLANK = 5  # a space or an empty cell, until we know what it stands for
+HEADER = (
+    "the numbers up to line {lines} are a header, whose meaning we cannot know; delete them, "
+    "and give any places with --start ROW,COLUMN and --goal ROW,COLUMN"
+)
 
 Row = tuple[int, list[str]]  # a line's number, and its symbols; "" is a blank
 
@@ -38,9 +44,15 @@ def read(text: str, legend: Mapping[str, int], has_goal: bool) -> tuple[list[Gri
     """
     table = {s: KINDS[kind] for kind, symbols in USUAL_SYMBOLS.items() for s in symbols}
     table |= {symbol.upper(): kind for symbol, kind in legend.items()}
+    text, notes = text_forms.plain(text, legend)
+    if text_forms.has_thin_walls(text, {s for s, kind in legend.items() if kind == FLOOR}):
+        text, table = text_forms.from_thin_walls(text), table | {"#": WALL, ".": FLOOR}
+        legend = {symbol: kind for symbol, kind in legend.items() if symbol not in "#."}
+        notes.append("thin walls are read as tiles")
     rows, delimited = _split(text, legend)
-    rows = _without_title(rows, {*table, "F"})
+    rows = _without_title(_without_header(rows), {*table, "F"})
     kinds, remarks = _meanings(rows, table, legend, has_goal)
+    remarks += notes
     width = max(len(symbols) for _, symbols in rows)
     grid = np.full((len(rows), width), BLANK, np.uint8)
     for index, (_, symbols) in enumerate(rows):
@@ -50,6 +62,8 @@ def read(text: str, legend: Mapping[str, int], has_goal: bool) -> tuple[list[Gri
         raise InputError("it holds no maze")
     (top, *_, bottom), (left, *_, right) = (np.flatnonzero(marked.any(a)).repeat(2) for a in (1, 0))
     inside = grid[top : bottom + 1, left : right + 1]
+    if not delimited and (narrow := _at_single_width(inside)) is not None:
+        return [narrow], [*remarks, "a tile is two characters wide"]
     if not (inside == FLOOR).any():  # so floor is drawn as blanks
         for number, symbols in rows[top:bottom]:
             if not symbols:
@@ -80,15 +94,20 @@ def _split(text: str, legend: Mapping[str, int]) -> tuple[list[Row], bool]:
     def on_most_lines(pattern: str) -> bool:  # not on all, as there may be a title
         return 2 * sum(bool(re.search(pattern, line.strip())) for line in filled) > len(filled)
 
+    # A room's rows look like a matrix's, but it has a wall without spaces too.
+    is_matrix = on_most_lines(r"^(\S|\d\.\d\S*|\d\d)( +(\S|\d\.\d\S*|\d\d))+$")
+    is_matrix &= not any(re.fullmatch(r"\s*(\W)\1\1+\s*", line) for line in filled)
     delimiters = [d for d in "\t;,|" if d not in legend and on_most_lines(re.escape(d))]
     delimited = True
+    if header := re.match(r"\s*(\d+[ x,]+\d+ *\n)+(?=\s*[^\d\s,]{3})", text):
+        raise InputError(HEADER.format(lines=header[0].count("\n")))
     if delimiters:
         reader = csv.reader(lines, delimiter=delimiters[0], skipinitialspace=True)
         try:
             cells = [[cell.strip() for cell in row] for row in reader]
         except csv.Error as error:
             raise InputError(f"line {reader.line_num}: {error}") from None
-    elif on_most_lines(r"^(\S|\d\.\d\S*)( +(\S|\d\.\d\S*))+$") and re.search(r"[.0]", text):
+    elif is_matrix and re.search(r"[.0]", text):
         cells = [line.split() for line in lines]
     else:
         # Some leave a space between symbols, to make tiles look square, and floor blank too.
@@ -96,6 +115,33 @@ def _split(text: str, legend: Mapping[str, int]) -> tuple[list[Row], bool]:
         cells = [[symbol.strip() for symbol in line[:: 1 + spaced]] for line in lines]
         delimited = False
     return list(enumerate(cells, start=1)), delimited
+
+
+def _without_header(rows: list[Row]) -> list[Row]:
+    """Drops a first line that states the size. Other numbers there may be places, in any order."""
+    filled = [(number, [s for s in symbols if s]) for number, symbols in rows if any(symbols)]
+    width = len(filled[-1][1]) if filled else 0
+    header = [
+        *itertools.takewhile(
+            lambda row: 2 * len(row[1]) < width and all(map(str.isdecimal, row[1])), filled
+        )
+    ]
+    if not header or len({len(symbols) for _, symbols in filled[len(header) :]}) > 1:
+        return rows
+    if len(header) == 1 and {*header[0][1]} == {str(width), str(len(filled) - 1)}:
+        return [row for row in rows if row[0] != header[0][0]]
+    raise InputError(HEADER.format(lines=header[-1][0]))
+
+
+def _at_single_width(tiles: Grid) -> Grid | None:
+    """If a walled maze has each wall twice, to look square, then its tiles with each one once."""
+    wall = tiles == WALL
+    if tiles.shape[1] % 2 or tiles.shape[1] < 6 or wall[:, [0, -1]].mean() < 0.6:
+        return None
+    if (wall[:, ::2] != wall[:, 1::2]).any() or np.array_equal(wall[::2], wall[1::2]):
+        return None
+    tiles = np.where(tiles == BLANK, FLOOR, tiles)
+    return np.maximum(tiles[:, ::2], tiles[:, 1::2])
 
 
 def _without_title(rows: list[Row], known: set[str]) -> list[Row]:
@@ -125,6 +171,11 @@ def _meanings(
 
     table = {**table, "": BLANK}
     if unknown := {symbol for symbol, plain in used.items() if plain not in table}:
+        if len(unknown) > 3 and all(s.isdecimal() and int(s) < 16 for s in {*used.values()} - {""}):
+            raise InputError(
+                "its numbers seem to hold each cell's walls as bits, whose order differs from "
+                "program to program; give a 1 or a 0 for each tile, or a picture"
+            )
         line, symbols = next(row for row in rows if not unknown.isdisjoint(row[1]))
         column, symbol = next(pair for pair in enumerate(symbols, 1) if pair[1] in unknown)
         raise InputError(

@@ -9,15 +9,15 @@ from dqn.task.task import Task
 from game.errors import InputError
 from game.rng import Stream
 from game.scene import Scene, Sprites, Tiles, load_sheet
-from preprocess.bits import Unpack, images_of, pack, unpack
+from preprocess.bits import Shades, Unpack, images_of, pack, unpack
 from preprocess.fast import FastFrames
 from preprocess.pipeline import Pipeline, PygameFrames
 from preprocess.stack import push
 from tests.helpers import steer
 
 
-def both_paths(screen, sheets):
-    return (frames(screen, sheets, Pipeline()) for frames in (FastFrames, PygameFrames))
+def both_paths(screen, sheets, **settings):
+    return (frames(screen, sheets, Pipeline(**settings)) for frames in (FastFrames, PygameFrames))
 
 
 @pytest.mark.parametrize("level", ["classic", "hard"])
@@ -49,7 +49,9 @@ def test_any_scene_is_the_same_on_both_paths(seed):
     sprites = Sprites("blot", whole(0, 3, 6, 5), whole(-150, 450, 6, 5), whole(-150, 450, 6, 5))
     maps = whole(0, 3, 2, 7, 9).byte()
     tiles = Tiles("tile", maps, whole(0, 2, 6), whole(-200, 200, 6), whole(-200, 200, 6))
-    fast, slow = both_paths(tuple(rng.integers(50, 400, 2).tolist()), sheets)
+    fast, slow = both_paths(
+        tuple(rng.integers(50, 400, 2).tolist()), sheets, image_size=(80, 84, 40, 17)[seed % 4]
+    )
     for scene in Scene((sprites,)), Scene((sprites,), tiles):
         assert torch.equal(fast(scene), slow(scene))
 
@@ -66,7 +68,9 @@ def test_the_network_receives_the_pixels_that_were_packed(device, as_on_a_gpu, m
     if as_on_a_gpu:
         monkeypatch.setattr(torch.Tensor, "is_cpu", False)
     pixels = np.random.default_rng(0).integers(0, 2, (3, 4, 80, 80), np.uint8)
-    images = Unpack(255, torch.float32).to(device)(torch.from_numpy(pack(pixels)).to(device))
+    images = Unpack((4, 80, 80), 255, torch.float32).to(device)(
+        torch.from_numpy(pack(pixels)).to(device)
+    )
     assert np.array_equal(images.cpu(), pixels * 255)
     assert images.is_contiguous(memory_format=torch.channels_last)
 
@@ -97,3 +101,15 @@ def test_a_half_transparent_sprite_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(assets, "FOLDER", tmp_path)
     with pytest.raises(InputError, match="half-transparent"):
         load_sheet("ghost")
+
+
+@pytest.mark.parametrize("frames", range(1, 9))
+@pytest.mark.parametrize("size", [16, 40, 84])
+def test_stacks_of_any_shape_unpack_to_their_pixels(frames, size):
+    pixels = np.random.default_rng(size).integers(0, 2, (3, frames, size, size), np.uint8)
+    packed, expected = torch.from_numpy(pack(pixels)), torch.from_numpy(pixels)
+    unpacking = Unpack((frames, size, size), 1, torch.float32)
+    assert torch.equal(unpacking(packed), expected.float())
+    assert torch.equal(unpacking._by_masks(packed).flatten(), unpacking._by_table(packed).flatten())
+    assert torch.equal(images_of(packed), 255 * expected)
+    assert torch.equal(Shades((frames, size, size), 255, torch.float32)(expected), expected.float())

@@ -15,12 +15,17 @@ class Environment(nn.Module):
     """`observe` turns what `source` returns, such as the arena's scene, into one frame a game."""
 
     def __init__(
-        self, arena: Games, observe: nn.Module, source: Callable[[], Any], needs_host: bool = False
+        self,
+        arena: Games,
+        observe: nn.Module,
+        source: Callable[[], Any],
+        needs_host: bool = False,
+        stack_frames: int = STACK_FRAMES,
     ) -> None:
         super().__init__()
         self.arena, self.observe, self.source = arena, observe, source
         self.needs_host = needs_host  # whether a step does work that a CUDA graph cannot hold
-        self.stacks = nn.Buffer(torch.stack([observe(source())] * STACK_FRAMES, dim=1))
+        self.stacks = nn.Buffer(torch.stack([observe(source())] * stack_frames, dim=1))
 
     @property
     def frames(self) -> Tensor:
@@ -43,7 +48,7 @@ class Environment(nn.Module):
         self.stacks[which] = self._look()[which, None]
 
     def snapshots(self) -> Tensor:
-        """Each game's state and stack, as one row of int64."""
+        """Each game's state and stack, as one row of whole numbers."""
         return torch.cat(self._columns(), dim=1)
 
     def restore(self, snapshots: Tensor) -> None:
@@ -54,7 +59,8 @@ class Environment(nn.Module):
 
     def _columns(self) -> list[Tensor]:
         tensors = *self.own_arena.state, self.stacks
-        return [tensor.view(len(tensor), -1).view(torch.int64) for tensor in tensors]
+        unit = torch.uint8 if self.stacks[0].nbytes % 8 else torch.int64
+        return [tensor.view(len(tensor), -1).view(unit) for tensor in tensors]
 
     def _look(self) -> Tensor:
         return self.observe(self.source()).to(self.stacks.device)

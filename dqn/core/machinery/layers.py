@@ -9,8 +9,9 @@ FEWEST_PRODUCTS = 2**22
 
 
 class Conv(nn.Conv2d):
+    bias: nn.Parameter
+
     def forward(self, x: Tensor) -> Tensor:
-        assert self.bias is not None
         weight, bias = self.weight.to(x.dtype), self.bias.to(x.dtype)
         return functional.conv2d(x, weight, bias, self.stride, self.padding)
 

@@ -7,10 +7,12 @@ from game.arena import Step
 
 
 class Meters(nn.Module):
-    def __init__(self, actions: tuple[str, ...]) -> None:
+    def __init__(self, actions: tuple[str, ...], games: int) -> None:
         super().__init__()
         self.action_names = actions
         self.play = nn.Buffer(torch.zeros(5))  # moves, max Q, reward, episodes, their scores
+        self.returns = nn.Buffer(torch.zeros(games))  # of the episodes in play
+        self.ended_returns = nn.Buffer(torch.zeros(games))
         self.actions = nn.Buffer(torch.zeros(len(actions)))
         self.learning = nn.Buffer(torch.zeros(2))  # updates, loss
         self.logged: dict[str, Tensor] = {}  # by users' parts: a total and its count
@@ -19,6 +21,8 @@ class Meters(nn.Module):
         moved = ~step.first
         totals = moved, max_q * moved, step.reward, step.last, score * step.last
         self.play.add_(torch.stack(totals).sum(dim=1))
+        torch.addcmul(step.reward, self.returns, moved, out=self.returns)
+        self.ended_returns.addcmul_(self.returns, step.last)
         self.actions.index_add_(0, action, moved.float())
 
     def log(self, name: str, values: Tensor | float) -> None:
@@ -42,9 +46,16 @@ class Meters(nn.Module):
             "mean_max_q": (max_q, moves),
             "mean_reward": (reward, moves),
             "score": (score, episodes),
+            "episode_return": (float(self.ended_returns.sum()), episodes),
         }
         for name, count in zip(self.action_names, self.actions.tolist(), strict=True):
             ratios[f"{name}_share"] = count, moves
-        for totals in *self.buffers(), *self.logged.values():
+        for totals in (
+            self.play,
+            self.actions,
+            self.learning,
+            self.ended_returns,
+            *self.logged.values(),
+        ):
             totals.zero_()
         return {name: total / count for name, (total, count) in ratios.items() if count}

@@ -31,6 +31,38 @@ class Adam(nn.Module):
         adam(parameters, gradients, means, squares, [], steps, **options)
 
 
+class WithOneAverage(nn.Module):
+    """The base of optimisers that keep one tensor for each parameter."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.pairs = [(each, torch.zeros_like(each)) for each in network.parameters()]
+        for number, (_, average) in enumerate(self.pairs):
+            self.register_buffer(f"average_{number}", average)
+
+    def forward(self, learning_rate: Tensor) -> None:
+        for parameter, average in self.pairs:
+            if parameter.grad is not None:
+                parameter.addcmul_(self.direction(parameter.grad, average), learning_rate, value=-1)
+
+    def direction(self, gradient: Tensor, average: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class RMSprop(WithOneAverage):
+    """As `torch.optim.RMSprop(alpha=0.95, eps=1e-6)`, but it can run in a graph."""
+
+    def direction(self, gradient: Tensor, average: Tensor) -> Tensor:
+        return gradient / average.lerp_(gradient.square(), 0.05).sqrt().add_(1e-6)
+
+
+class SGD(WithOneAverage):
+    """As `torch.optim.SGD(momentum=0.9)`."""
+
+    def direction(self, gradient: Tensor, average: Tensor) -> Tensor:
+        return average.mul_(0.9).add_(gradient)
+
+
 class TorchOptimiser(nn.Module):
     """Any `torch.optim.Optimizer`. Its state has no shape before its first step."""
 

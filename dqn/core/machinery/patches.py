@@ -16,8 +16,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from dqn.core.machinery.layers import linear
-from preprocess.bits import ROW_BYTES, SIZE, Unpack
+from preprocess.bits import SIZE, STACK_FRAMES, Unpack, row_bytes
 
+ROW_BYTES = row_bytes(SIZE)
 FEWEST_STACKS = 32  # below this, finding the repeats takes longer than it saves
 PATCH_ROWS, KERNEL, STRIDE, PADDING = 12, 8, 4, 2
 ROW_FACTORS = np.random.SeedSequence(0).generate_state(PATCH_ROWS, np.uint64) | 1
@@ -26,8 +27,13 @@ WINDOWS = np.add.outer([0, 1, 8, 9], 2 * np.arange(KERNEL)).ravel()
 
 
 def pay_off(stacks: Tensor, unpack: object) -> bool:
-    is_packed = isinstance(unpack, Unpack) and stacks.shape[-1] == ROW_BYTES
-    return is_packed and stacks.is_cpu and len(stacks) >= FEWEST_STACKS
+    is_usual = isinstance(unpack, Unpack) and unpack.shape == (STACK_FRAMES, SIZE, SIZE)
+    return (
+        is_usual
+        and stacks.shape[1:] == (STACK_FRAMES, SIZE, ROW_BYTES)
+        and stacks.is_cpu
+        and len(stacks) >= FEWEST_STACKS
+    )
 
 
 def first_layer(stacks: Tensor, network: Any) -> Tensor:

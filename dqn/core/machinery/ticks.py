@@ -1,6 +1,5 @@
 """Counts frames, decides how many updates are due, and runs a tick in the fastest way."""
 
-import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -39,7 +38,7 @@ class Ticks(nn.Module):
     def tick(self) -> None:
         """One step of every game, and the updates that have become due."""
         games, period = self.settings.games, self.settings.frames_per_update
-        needed = warmup_rows(self.settings, self.replay.fewest_rows(self.replay.n_step))
+        needed = self.settings.warmup_rows
         updates = (self.frames % period + games) // period if self.replay_rows >= needed else 0
         self.schedules.set(self.frames, self.frames + games)
         if updates not in self.works:
@@ -120,7 +119,3 @@ class Ticks(nn.Module):
             self.learner.optimiser.register_forward_pre_hook(before_the_optimiser),
         ):
             side_by_side(play, learn)  # some games work only on the main thread
-
-
-def warmup_rows(settings: Any, fewest_rows: int) -> int:
-    return max(math.ceil(settings.warmup_frames / settings.games), fewest_rows)

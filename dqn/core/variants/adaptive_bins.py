@@ -34,7 +34,7 @@ class AdaptiveHistogram(Histogram):
         super().__init__(centres=even.to(centres.device))
         self.top, self.knees_to_top = centres.detach()[-1], math.sinh(even[-1]) * shrinkage(even)
 
-    def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def forward(self, logits: Tensor, targets: Tensor, *_: object) -> Tensor:
         return super().forward(logits, (targets * self.knees_to_top / self.top).asinh())
 
 

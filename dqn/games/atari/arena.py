@@ -12,7 +12,6 @@ from dqn.system import extras
 from game.draw import RGB
 from game.errors import InputError
 from game.rng import Rng
-from preprocess.bits import SIZE
 from preprocess.pipeline import Pipeline
 
 SCREEN = 160, 210
@@ -22,10 +21,10 @@ PROTOCOL |= {
     "reward_clipping": False,
     "use_fire_reset": False,
 }
-EMULATORS_OWN = Pipeline(grey=True, smooth=True)  # what it does itself, and much faster
 
 
-def make(game: str, count: int, real_screen: bool) -> Vector:
+def make(game: str, count: int, size: int | None = None) -> Vector:
+    """Its pictures are grey squares of that size, or else the real screen."""
     extras.require("atari", "ale_py")
     import ale_py
 
@@ -37,8 +36,8 @@ def make(game: str, count: int, real_screen: bool) -> Vector:
         nearest = difflib.get_close_matches(name, roms, 1, 0)[0]
         raise InputError(f"{game} is no Atari game; the nearest is atari:{roms[nearest]}")
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    width, height = SCREEN if real_screen else (SIZE, SIZE)
-    looks = {"img_width": width, "img_height": height, "grayscale": not real_screen, "stack_num": 1}
+    width, height = (size, size) if size else SCREEN
+    looks = {"img_width": width, "img_height": height, "grayscale": bool(size), "stack_num": 1}
     threads = min(count, psutil.cpu_count() or 1)
     return ale_py.AtariVectorEnv(roms[name], count, num_threads=threads, **looks, **PROTOCOL)  # type: ignore[arg-type]
 
@@ -49,13 +48,15 @@ class AtariArena(OutsideArena):
     def __init__(
         self, game: str, count: int, rng: Rng, pipeline: Pipeline, ends_at_a_life: bool
     ) -> None:
-        super().__init__(count, rng, lambda _: make(game, count, pipeline != EMULATORS_OWN))
+        is_usual = pipeline.grey and pipeline.smooth and not pipeline.crop
+        self.size = size = pipeline.image_size if is_usual else None  # the emulator is much faster
+        super().__init__(count, rng, lambda _: make(game, count, size))
         self.game, self.pipeline, self.ends_at_a_life = game, pipeline, ends_at_a_life
 
     def open(self, shown: bool) -> None:
         """For people, a twin with the same seed plays the same moves in colour."""
         super().open(shown)
-        self.twins = [make(self.game, self.count, real_screen=True)] if shown else []
+        self.twins = [make(self.game, self.count)] if shown else []
         self._look(self.observations)
 
     def picture(self) -> RGB:
@@ -83,5 +84,5 @@ class AtariArena(OutsideArena):
 
     def _look(self, observations: np.ndarray) -> None:
         self.observations = observations[:, 0]
-        if self.pipeline != EMULATORS_OWN:
+        if not self.size:
             self.observations = np.stack([self.pipeline.frame(raw) for raw in self.observations])

@@ -40,7 +40,7 @@ class AtariSpec(GameSpec):
         return "atari"
 
     def completed(self, task: Task, seed: int) -> Task:
-        space: Any = arena.make(task.game, 1, real_screen=False).single_action_space
+        space: Any = arena.make(task.game, 1).single_action_space
         if task.rules.atari_actions not in (0, space.n):
             raise InputError(f"atari_actions is {space.n} in {task.game}")
         rules = task.rules.model_copy(update={"atari_actions": int(space.n)})

@@ -11,7 +11,6 @@ from dqn.core.machinery.threads import shared_out
 from dqn.core.network import QNetwork
 from dqn.task.task import Task
 from game.rng import Stream
-from preprocess.bits import SIZE
 
 BATCH = 1_024
 SAFETY_FACTOR = 20  # the tolerance, over the largest error that was seen
@@ -34,8 +33,8 @@ class Numbering(dict[bytes, int]):
 class Choices:
     """Shows the network each distinct stack once. A stack is given as its frames' numbers."""
 
-    def __init__(self, network: QNetwork, tolerance: float) -> None:
-        self.network, self.tolerance = network, tolerance
+    def __init__(self, network: QNetwork, tolerance: float, rows: int) -> None:
+        self.network, self.tolerance, self.rows = network, tolerance, rows
         self.frames, self.stacks = Numbering(), Numbering()
         self.pixels: list[bytes] = []  # of each frame
         self.leads = np.zeros(0, np.float32)  # for each stack: flapping's value, less gliding's
@@ -51,7 +50,7 @@ class Choices:
 
     def stacks_of(self, frame_numbers: Numbers) -> Tensor:
         data = bytearray().join([self.pixels[number] for number in frame_numbers.ravel().tolist()])
-        return torch.frombuffer(data, dtype=torch.uint8).view(*frame_numbers.shape, SIZE, -1)
+        return torch.frombuffer(data, dtype=torch.uint8).view(*frame_numbers.shape, self.rows, -1)
 
     def allowed(self, stacks: Numbers) -> NDArray[np.bool_]:
         """[N, 2]: whether the agent may glide, and whether it may flap. In a near tie, both."""

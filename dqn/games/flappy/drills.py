@@ -15,7 +15,6 @@ from dqn.games.flappy.walk import Walk, flatten, unflatten
 from game.arena import Step
 from game.flappy.rules import FLAP
 from game.rng import Rng
-from preprocess.bits import STACK_FRAMES
 
 POOL, STARTS_A_WALK = 4_096, 1_024
 LEAD_MOVES = range(12, 60)  # from a start to its crash: the fatal choice comes 20 to 40 before
@@ -34,9 +33,7 @@ class Drills(StartRule):
         self.stacks = nn.Buffer(environment.stacks.new_zeros(POOL, *environment.stacks.shape[1:]))
         self.added = nn.Buffer(torch.zeros((), dtype=torch.int64))  # starts, ever
         self.moves_left = nn.Buffer(torch.zeros(arena.count, dtype=torch.int64))
-        self.delay = nn.Buffer(
-            torch.zeros_like(self.moves_left)
-        )  # still to come; see `adjust_actions`
+        self.delay = nn.Buffer(torch.zeros_like(self.moves_left))  # see `adjust_actions`
         self.drilled = nn.Buffer(torch.arange(arena.count) % EVERY_NTH_GAME == 0, persistent=False)
         self.delays = nn.Buffer(torch.tensor(DELAYS), persistent=False)
 
@@ -59,7 +56,7 @@ class Drills(StartRule):
         A positive one holds back that many flaps. Epsilon would hardly ever do so several times in
         a row, and some ways through need it.
         """
-        due = self.moves_left <= DRILL_MOVES - STACK_FRAMES
+        due = self.moves_left <= DRILL_MOVES - self.stacks.shape[1]
         early, late = due & (self.delay < 0), due & (self.delay > 0) & (action == FLAP)
         self.delay.add_(early.long() - late.long())
         action.masked_fill_(late, 0).masked_fill_(early, FLAP)

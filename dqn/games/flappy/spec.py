@@ -27,6 +27,12 @@ class FlappySpec(GameSpec):
     evaluation_frames = 300_000
     evaluate = staticmethod(evaluation.measure)
 
+    def check(self, task: Task) -> None:
+        if task.frame_skip > (most := task.rules.pipe_spacing // task.rules.pipe_speed):
+            raise ValueError(f"frame_skip can be at most {most}, the frames from pipe to pipe")
+        if task.frame_skip > 1 and getattr(task, "prove_every_frames", False):
+            raise ValueError("proofs need a frame_skip of 1; try --preset fast-cpu")
+
     def can_be_solved(self, config: Any) -> bool:
         return config.prove_every_frames > 0
 
@@ -42,6 +48,8 @@ class FlappySpec(GameSpec):
         return {"gap": None, "gap_tops": ()} if "level" in layer else {}
 
     def default_preset(self, given: Layer, on_gpu: bool) -> str:
+        if isinstance(given.get("flappy"), dict) and given["flappy"].get("level") == "hard":
+            return "hard"
         return "fast-gpu" if on_gpu else "fast-cpu"
 
     def shipped_agent(self, layer: Layer) -> str:
@@ -56,7 +64,8 @@ class FlappySpec(GameSpec):
     def value_range(self, task: Task, discount: float) -> tuple[float, float]:
         """Each kind of reward as often as it can come, or not at all."""
         rules = task.rules
-        frames, pipes = (1 / (1 - discount**n) for n in (1, rules.pipe_spacing // rules.pipe_speed))
+        steps_a_pipe = rules.pipe_spacing // rules.pipe_speed // task.frame_skip
+        frames, pipes = task.frame_skip / (1 - discount), 1 / (1 - discount**steps_a_pipe)
         totals = (
             rules.alive_reward * frames,
             (rules.point_reward - rules.alive_reward) * pipes,

@@ -13,10 +13,10 @@ from dqn.core.network import QNetwork
 from dqn.games.flappy.choices import BATCH, Choices, Numbering, Numbers, measure_tolerance
 from dqn.task.task import Task
 from game.arena import Arena
+from game.errors import InputError
 from game.flappy.course import Course
 from game.flappy.rules import Flappy, FlappyState
 from game.rng import Rng, Stream
-from preprocess.bits import STACK_FRAMES
 
 MOST_STATES = 30_000_000
 STATES_AT_ONCE = 16_384
@@ -28,7 +28,7 @@ class Level(NamedTuple):
     """The N states that are first reached after the same number of moves."""
 
     game: Rows  # [N, fields]: see `flatten`
-    stack: Numbers  # [N, 4]: the frames' numbers
+    stack: Numbers  # [N, frames]: the frames' numbers
     parent: Numbers  # [N]: where it came from, in the level before
     action: Numbers  # [N]: which led here
     gap: Numbers  # [N]: and with which gap; see `Move`
@@ -42,15 +42,17 @@ class Move(NamedTuple):
 
 
 class Walk:
-    """A state is the game's state and the three frames before its own.
+    """A state is the game's state and the earlier frames of its stack.
 
     A gap beyond the screen changes nothing, so the walk branches only as it comes into view.
     Until then it holds the first of the game's gaps.
     """
 
     def __init__(self, task: Task, network: QNetwork) -> None:
-        self.game = Flappy(task.rules)
-        self.choices = Choices(network, measure_tolerance(task, network))
+        if task.frame_skip > 1:
+            raise InputError("a proof is for an agent that acts in every frame, with frame_skip 1")
+        self.game, (self.stack_frames, rows, _) = Flappy(task.rules), task.pipeline.shape
+        self.choices = Choices(network, measure_tolerance(task, network), rows)
         self.draw = task.make_environment(Arena(self.game, 1, Rng(0, Stream.TEST_GAMES))).observe
         self.gaps = self.game.gap_choices.numpy()
         self.seen = Numbering()
@@ -70,7 +72,7 @@ class Walk:
         """Walks until no state is new, or to a cap. Now and then it yields the states found."""
         games = flatten(self.game.start(torch.zeros(1, self.game.draw_count, dtype=torch.int64)))
         history, nowhere = self._frames(games)[:, None], np.zeros(len(games), np.int32)
-        level = self._new(games, history.repeat(STACK_FRAMES - 1, axis=1), *[nowhere] * 3)
+        level = self._new(games, history.repeat(self.stack_frames - 1, axis=1), *[nowhere] * 3)
         while len(level.game):
             self.levels.append(level)
             parts = []
@@ -145,7 +147,7 @@ class Walk:
 
     def _new(self, games: Rows, history: Numbers, *how: Numbers) -> Level:
         _, new = self.seen.add(np.column_stack([games, history.copy().view(np.int16)]))
-        frames = self._frames(games[new]) if len(new) else history[new, 0]
+        frames = self._frames(games[new]) if len(new) else np.zeros(0, np.int32)
         return Level(games[new], np.column_stack([history[new], frames]), *(h[new] for h in how))
 
     def _frames(self, games: Rows) -> Numbers:

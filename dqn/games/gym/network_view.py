@@ -29,5 +29,6 @@ def show_input(task: Task, folder: Path, source: str) -> None:
     both.paste(seen.resize((320, 320), Image.Resampling.NEAREST), (both.width - 324, 4))
     with replacing(path := free_name(folder / "network-view.png")) as draft:
         both.save(draft)
+    size = "{1} x {2}".format(*task.pipeline.shape)
     shades = "in grey" if task.pipeline.grey else f"lit above {task.pipeline.threshold}"
-    log.info("The network gets the game's %s, %s, at 80 x 80; see %s.", source, shades, path)
+    log.info("The network gets the game's %s, %s, at %s; see %s.", source, shades, size, path)

@@ -50,7 +50,8 @@ class GymSpec(GameSpec):
         return True
 
     def idle_settings(self, task: Task) -> dict[str, str]:
-        return dict.fromkeys(("pygame_frames", "restock_every_frames"), "it is for our own games")
+        keys = "pygame_frames", "restock_every_frames", "frame_skip"
+        return dict.fromkeys(keys, "it is for our own games")
 
     def derived_keys(self, task: Task) -> set[str]:
         return {f"gym.{key}" for key in MEASURED}
@@ -103,7 +104,11 @@ class GymSpec(GameSpec):
 
     def make_environment(self, task: Task, arena: Any, through_pygame: bool) -> Environment:
         arena.open(shown=through_pygame)
-        return Environment(arena, nn.Identity(), lambda: torch.from_numpy(arena.observations), True)
+
+        def source() -> Tensor:
+            return torch.from_numpy(arena.observations)
+
+        return Environment(arena, nn.Identity(), source, True, task.pipeline.stack_frames)
 
     def frame_maker(self, task: Task) -> Callable[[Any], Tensor]:
         if task.rules.rendered or not task.rules.space:

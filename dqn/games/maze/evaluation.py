@@ -13,7 +13,7 @@ from dqn.system.progress import counted
 from dqn.task.agent import Policy, network_policy
 from dqn.task.skill import Skill
 from dqn.task.task import Task
-from game.maze.grid import FLOOR, Maze, places
+from game.maze.grid import FLOOR, Maze, Place, places
 from game.maze.rules import MazeGame
 from game.maze.search import Route, search
 from game.rng import Stream
@@ -47,7 +47,7 @@ def walk(policy: Policy, environment: Environment) -> list[tuple[Maze, Route]]:
 
     def move() -> None:
         step = environment.step(policy(environment).argmax(dim=1))
-        moves.add_(walking)
+        torch.where(walking, arena.state.moves, moves, out=moves)
         solved.logical_or_(walking & step.point)
         walking.masked_fill_(step.last, False)
 
@@ -58,9 +58,19 @@ def walk(policy: Policy, environment: Environment) -> list[tuple[Maze, Route]]:
             trail.append(arena.state.place.clone())
     routes = zip(torch.stack(trail, dim=1).tolist(), moves.tolist(), solved.tolist(), strict=True)
     return [
-        (maze, Route([*map(tuple, path[: length + 1])], found))
+        (maze, Route(_tile_by_tile(path, arena.frame_skip)[: length + 1], found))
         for maze, (path, length, found) in zip(mazes, routes, strict=True)
     ]
+
+
+def _tile_by_tile(trail: list[list[int]], frame_skip: int) -> list[Place]:
+    """A repeated move goes straight on until it meets a wall."""
+    path = [(trail[0][0], trail[0][1])]
+    for row, column in trail[1:]:
+        for _ in range(frame_skip):
+            y, x = path[-1]
+            path.append((y + (row > y) - (row < y), x + (column > x) - (column < x)))
+    return path
 
 
 @torch.no_grad()

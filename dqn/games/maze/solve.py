@@ -9,7 +9,7 @@ from dqn.system import outputs
 from dqn.system.atomic import replacing
 from dqn.system.siblings import load
 from game.errors import InputError
-from game.maze import search
+from game.maze import files, saving, search
 from game.maze.grid import Maze
 from game.maze.settings import MazeSettings, MazeSource
 from game.settings import Seed, Settings, Whole
@@ -29,7 +29,7 @@ class Options(Settings):
     picture: Path | None = None
     """Draw the path, and a learner's values, into this .png."""
     save_maze: Path | None = None
-    """Write the maze as text."""
+    """Write the maze as .txt, .csv, .npy or .png."""
     watch: bool = False
     """Walk the result in a window."""
     record: Path | None = None
@@ -65,7 +65,7 @@ def solve(
         load("dqn.tools.viewer").check_can_show(options.record)
     if options.save_maze:
         with replacing(options.save_maze) as draft:
-            draft.write_text("\n".join(maze.rows()) + "\n")
+            saving.save_maze(draft, maze)
 
     task = policy = values = None
     if options.method in LEARNERS:
@@ -88,7 +88,10 @@ def solve(
     on_result(maze, results)
     if options.picture:
         with replacing(options.picture) as draft:
-            load("game.maze.picture").save_picture(draft, maze, route.path, values)
+            if values is None and not source.recipe and files.is_picture(Path(name)):
+                saving.save_path_on(Path(name), source.legend, route.path, draft)
+            else:
+                load("game.maze.picture").save_picture(draft, maze, route.path, values)
     if options.watch or options.record:
         load("dqn.games.maze.view").show_route(maze, route, task, policy, options.record)
     return results

@@ -99,7 +99,7 @@ class MazeSpec(GameSpec):
 
     def value_range(self, task: Task, discount: float) -> tuple[float, float]:
         rewards = REWARDS[task.rules.rewards]
-        walking = min(rewards.step, rewards.bump, rewards.back) / (1 - discount)
+        walking = min(rewards.step, rewards.bump, rewards.back) * task.frame_skip / (1 - discount)
         return min(walking, rewards.trap), rewards.treasure
 
     def view(self, session: Any) -> Any:

@@ -15,6 +15,7 @@ from game.display import FRAMES_PER_SECOND, connect_to_display
 from game.draw import RGB, Painter
 from game.errors import InputError
 from game.rng import Stream
+from preprocess.pipeline import Pipeline
 
 
 class GameEnv(gymnasium.Env[RGB, np.int64]):
@@ -29,6 +30,10 @@ class GameEnv(gymnasium.Env[RGB, np.int64]):
             raise InputError(f"render_mode should be human or rgb_array, not {render_mode!r}")
         rules = registry.find("game", game).make.for_one_game(rules)
         self.task, self.render_mode = task_of(game, rules), render_mode
+        if self.task.pipeline.differences(Pipeline()):
+            raise InputError(
+                "this gives raw frames; pass the pipeline's settings to PipelineWrapper"
+            )
         self.arena = self.task.make_arena(1, 0, Stream.TEST_GAMES)
         self.painter = Painter(self.task.screen, self.arena.game.sheets)
         self.action_space = Discrete(len(self.task.actions))

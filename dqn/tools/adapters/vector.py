@@ -54,7 +54,7 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
         self.time_limit, self.steps = max(max_episode_steps or 0, 0), 0  # -1 means no limit
         self.moves = torch.zeros_like(self.arena.score)
         self.action_count, self.arena.rng.ahead.at_once = len(self.task.actions), 4_096
-        self.single_observation_space = state_space()
+        self.single_observation_space = state_space(self.task.pipeline)
         self.single_action_space = Discrete(self.action_count)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -95,6 +95,29 @@ class VectorGameEnv(VectorEnv[Any, Any, Any]):
                 self.arena.ended.logical_or_(self.moves >= self.time_limit)
             results = images_of(self.environment.stacks), step.reward, step.terminal
             return *map(self._given, (*results, self.arena.ended > step.terminal)), self._info()  # type: ignore[return-value]
+
+    def snapshots(self) -> Any:
+        """A row for each game, with its hidden state and its stack. Rows are for `restore`."""
+        rows = self.environment.snapshots()
+        counts = torch.stack([self.arena.ended, self.arena.score, self.moves], dim=1)
+        return self._given(torch.cat([counts.view(rows.dtype), rows], dim=1))
+
+    def restore(self, snapshots: Any) -> Any:
+        """Puts each game back to a row from `snapshots`, of any game, and returns the states."""
+        rows, now = (
+            torch.as_tensor(snapshots, device=self.device),
+            torch.as_tensor(self.snapshots()),
+        )
+        if (rows.shape, rows.dtype) != (now.shape, now.dtype):
+            raise InputError(f"restore takes {self.num_envs} rows from snapshots()")
+        width = 3 * 8 // rows.itemsize
+        counts = rows[:, :width].flatten().clone().view(torch.int64).view(-1, 3).T
+        for kept, count in zip(
+            (self.arena.ended, self.arena.score, self.moves), counts, strict=True
+        ):
+            kept.copy_(count)
+        self.environment.restore(rows[:, width:])
+        return self._given(images_of(self.environment.stacks))
 
     def render(self) -> tuple[RGB, ...]:
         painter, scene = Painter(self.task.screen, self.arena.game.sheets), self.arena.scene()

@@ -1,10 +1,11 @@
 """The figures and tables that set groups of runs side by side."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import matplotlib
 import numpy as np
 
+from dqn.tools.report import curves, grid
 from dqn.tools.report.figure import (
     AT_LEAST,
     AtLeast,
@@ -20,12 +21,14 @@ from dqn.tools.report.labels import fonts_and_labels
 from dqn.tools.report.runs import Groups, Run, differing, unlike_rules
 from dqn.tools.report.statistics import Spread, range_confidence, spread
 
+RETURN_TAG = "train/episode_return"
 MOST_POINTS = 100  # on a curve
 AXES = {"frames": "frames", "speed/seconds": "seconds"}
 Labels = dict[str, str]  # for each variant, its name in a figure
 
 
-def figures(groups: Groups) -> Iterator[Figure]:
+def figures(groups: Groups, tags: Sequence[str]) -> Iterator[Figure]:
+    """`tags` are further curves to compare."""
     run = _first(groups)
     fonts, labels = fonts_and_labels(groups)
     matplotlib.rcParams["font.family"] = fonts  # within the page's own style
@@ -33,12 +36,17 @@ def figures(groups: Groups) -> Iterator[Figure]:
     scores = _dots(groups, labels, "scores", "Final skill", name, lambda run: run.score)
     fit_scale(scores.drawing.axes[0], "x", least=1)
     yield scores
+    yield from grid.figures(groups)
     skill = _curves(groups, labels, "skill", "Skill during training", run.skill_tag, name)
     fit_scale(skill.drawing.axes[0], least=1)
     yield skill
     yield _curves(
         groups, labels, "max-q", "Max Q during training", "train/mean_max_q", "mean max Q"
     )
+    for tag in dict.fromkeys([RETURN_TAG, *tags]):
+        if all(len(run.series(tag)[0]) for runs in groups.values() for run in runs):
+            meaning = tag.rpartition("/")[2].replace("_", " ")
+            yield _curves(groups, labels, curves.file_name(tag), tag, tag, meaning)
     if any(run.unplayable for runs in groups.values() for run in runs):
         return
     meaning = "max Q minus the actual return"

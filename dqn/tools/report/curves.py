@@ -1,6 +1,7 @@
 """The figures that come from a run's logs."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from dqn.tools.report.runs import Run
 PERCENTILES = 0, 7, 16, 31, 50, 69, 84, 93, 100  # TensorBoard's: half a deviation apart
 
 
-def figures(run: Run) -> Iterator[Figure]:
+def figures(run: Run, more_tags: Sequence[str]) -> Iterator[Figure]:
     each = f"Each point is the mean over {run.config.log_every_frames:,} frames of training"
     yield _skill(run)
     cost = _curves(run, "cost", "Cost", {"train/cost": "cost"}, f"{each}.")
@@ -28,8 +29,14 @@ def figures(run: Run) -> Iterator[Figure]:
     yield cost
     tags = {"train/mean_reward": "mean reward", "train/mean_max_q": "mean max Q"}
     yield _curves(run, "reward-and-q", "Reward and max Q", tags, f"{each}, exploration included.")
+    for tag in more_tags:
+        yield _curves(run, file_name(tag), tag, {tag: tag.rpartition("/")[2]}, "As it was logged.")
     if histograms := logs.read_histograms(run.folder):
         yield _first_layer(histograms)
+
+
+def file_name(tag: str) -> str:
+    return re.sub(r"\W", "-", tag)
 
 
 def _skill(run: Run) -> Figure:
@@ -57,8 +64,7 @@ def _curves(run: Run, name: str, title: str, tags: dict[str, str], caption: str)
 def _first_layer(histograms: dict[str, list[logs.Histogram]]) -> Figure:
     drawing, all_axes = panels(len(histograms), 3.6)
     rows = []
-    for axes, (tag, history) in zip(all_axes, sorted(histograms.items())[::-1], strict=True):
-        name = tag.removeprefix("first_layer/")
+    for axes, (name, history) in zip(all_axes, sorted(histograms.items())[::-1], strict=True):
         shown = [history[i] for i in np.unique(np.linspace(0, len(history) - 1, 24).astype(int))]
         edges = np.linspace(min(h.edges[0] for h in shown), max(h.edges[-1] for h in shown), 41)
         room = 3 * shown[-1].frames / len(shown)

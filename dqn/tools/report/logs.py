@@ -15,6 +15,7 @@ class Histogram(NamedTuple):
 
 
 def read_histograms(folder: Path) -> dict[str, list[Histogram]]:
+    """By the name of the first layer's tensor."""
     events = EventAccumulator(str(folder), {"histograms": 0}).Reload()
     found: dict[str, list[Histogram]] = {}
     for tag in events.Tags()["histograms"]:
@@ -22,5 +23,5 @@ def read_histograms(folder: Path) -> dict[str, list[Histogram]]:
             value = event.histogram_value
             edges = np.clip([value.min, *value.bucket_limit], value.min, value.max)
             histogram = Histogram(event.step, edges, np.cumsum([0, *value.bucket]))
-            found.setdefault(tag, []).append(histogram)
+            found.setdefault(tag.rpartition("first_layer")[2][1:], []).append(histogram)
     return found

@@ -79,10 +79,10 @@ def _stages(run: Run, moment: Moment) -> Figure:
     pipeline = run.config.pipeline
     in_grey = grey(pipeline.cropped(moment.raw))
     small = pipeline.model_copy(update={"grey": True}).image(moment.raw)
-    stages = {"raw": moment.raw, "grey": in_grey, "80 x 80": small}
+    stages = {"raw": moment.raw, "grey": in_grey, "{} x {}".format(*small.shape): small}
     if not pipeline.grey:
         stages[f"lit above {pipeline.threshold}"] = pipeline.image(moment.raw)
-    stages["four frames"] = overlaid(moment.stack)
+    stages["the stack"] = overlaid(moment.stack)
     drawing, all_axes = panels(len(stages), 3)
     for axes, (title, picture) in zip(all_axes, stages.items(), strict=True):
         show_picture(axes, picture, title)
@@ -91,7 +91,7 @@ def _stages(run: Run, moment: Moment) -> Figure:
 
 
 def saliency(network: QNetwork, stack: Tensor) -> Tensor:
-    """[80, 80]: the gradient of the best action's lead by each pixel (Simonyan et al. 2014)."""
+    """An image: the gradient of the best action's lead by each pixel (Simonyan et al. 2014)."""
     network = copy.deepcopy(network)
     pixels = network.unpack(stack[None]).requires_grad_()
     network.unpack = nn.Identity()

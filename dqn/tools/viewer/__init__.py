@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 
 from dqn.tools.viewer import recording, window
+from dqn.tools.viewer.gallery import Gallery
 from dqn.tools.viewer.player import Player
 from dqn.tools.viewer.session import Session
 from dqn.tools.viewer.view import View
@@ -24,10 +25,16 @@ def make_player(session: Session) -> Player:
     return Player(session, session.task.spec.view(session) or View(session))
 
 
-def show(session: Session, file: Path | None, seconds: float | None = None) -> None:
-    """Records to the file if there is one, and otherwise opens a window."""
+def show(
+    sessions: Session | dict[str, Session], file: Path | None, seconds: float | None = None
+) -> None:
+    """Records to the file if there is one, and otherwise opens a window. Keys are captions."""
     torch.set_num_threads(1)  # one game is too little work to share
-    if file:
-        recording.record(make_player(session), file, seconds or RECORDING_SECONDS)
+    if isinstance(sessions, Session):
+        player = make_player(sessions)
     else:
-        window.Window(make_player(session)).run(seconds)
+        player = Gallery({caption: make_player(each) for caption, each in sessions.items()})
+    if file:
+        recording.record(player, file, seconds or RECORDING_SECONDS)
+    else:
+        window.Window(player).run(seconds)

@@ -5,7 +5,6 @@ import pygame
 from dqn.tools.viewer.lettering import write
 from dqn.tools.viewer.session import Session
 from dqn.tools.viewer.view import View
-from preprocess.bits import SIZE
 from preprocess.stack import overlaid
 
 WIDTH, HEIGHT = 288, 512
@@ -35,8 +34,8 @@ def draw_panel(surface: pygame.Surface, view: View, status: str, controls: bool)
 
 def _draw_stack(surface: pygame.Surface, session: Session, top: int) -> None:
     grey = overlaid(session.environment.stacks[0])
-    image = pygame.image.frombytes(grey.repeat(3).tobytes(), (SIZE, SIZE), "RGB")
-    area = surface.blit(pygame.transform.scale_by(image, 3), (LEFT, top))
+    image = pygame.image.frombytes(grey.repeat(3).tobytes(), grey.shape, "RGB")
+    area = surface.blit(pygame.transform.scale(image, (RIGHT - LEFT,) * 2), (LEFT, top))
     pygame.draw.rect(surface, TRACK, area.inflate(4, 4), width=2)
 
 

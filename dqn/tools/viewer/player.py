@@ -33,11 +33,12 @@ class Player:
 
     def advance(self) -> None:
         """Lets one picture's worth of time pass."""
+        frames_per_move = 1 if self.session.human else self.view.frames_per_move
         for _ in range(0 if self.paused else self.speed):
             self.waited_frames += 1
             if self.session.ended and self.waited_frames < ENDING_FRAMES:
                 self.presses.clear()  # a late flap should not skip the ending
-            elif self.session.human or self.waited_frames >= self.view.frames_per_move:
+            elif self.waited_frames >= frames_per_move * self.session.task.frame_skip:
                 self.move()
 
     def move(self) -> None:
@@ -67,6 +68,7 @@ class Player:
         if message := self.view.message():
             outlined(picture, message, 32, (width // 2, picture.height // 3))
         status = "paused" if self.paused else f"{self.speed}x speed" if self.speed > 1 else ""
+        status = status or self.session.note()
         side = picture.subsurface(width, 0, panel.WIDTH, panel.HEIGHT)
         panel.draw_panel(side, self.view, status, controls)
         return picture

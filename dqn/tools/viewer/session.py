@@ -3,12 +3,14 @@
 import functools
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from dqn.task.agent import Policy
 from dqn.task.task import Task
+from dqn.tools.viewer.saved_games import SavedGames
 from game.arena import Arena
 from game.draw import RGB, Painter
 from game.rng import Stream
@@ -27,15 +29,15 @@ class Session:
     ) -> None:
         self.task, self.policy, self.human = task, policy, human
         self.shows_values = shows_values and policy is not None
-        self.trail: deque[Any] = deque(
-            maxlen=TRAIL_STATES
-        )  # this episode's, with lists for tensors
+        self.trail: deque[Any] = deque(maxlen=TRAIL_STATES)  # this episode's states, as lists
         self.arena = task.make_arena(1, seed, Stream.TEST_GAMES)
         self.environment = task.make_environment(self.arena, through_pygame=True)
         self.values: list[float] = []  # of each action in the present state, if there is a policy
         self.value_range = 0.0, 1e-9  # grows to hold every value so far
         self.best_score = -math.inf
         self.episodes = self.moves = 0
+        self.saved: SavedGames | None = None
+        self.note: Callable[[], str] = str  # for the panel
         self.restart()
 
     @property
@@ -67,7 +69,10 @@ class Session:
         self.episodes, self.moves = self.episodes + 1, 0
 
     def play(self, action: int) -> None:
+        stack = self.environment.stacks[0].clone()
         self.step = self.environment.step(torch.tensor([action]))
+        if self.saved and not self.step.first:
+            self.saved.add(stack, action, self.step, self.episodes)
         self.moves += 1
         if isinstance(self.arena, Arena):
             self.trail.append(

@@ -29,7 +29,7 @@ def test_keywords_train_the_same_run_as_flags(cli):
     assert metrics("a") == metrics("b") and run.config == dqn.load_run(Path("b")).config
     frames, values = run.curves["train/cost"]
     assert frames.tolist() == list(range(80, 401, 40))
-    assert values.tolist() == [row["train/cost"] for row in metrics("a")[1:]]
+    assert values.tolist() == [row["train/cost"] for row in metrics("a") if "train/cost" in row]
     assert run.resume(frames=600).frames == 600 and run.test["frames"] > 0
     printed = json.loads(cli("evaluate", "a", "--frames=60", "--level=classic", "--json"))
     for agent in run, run.agent, "a":

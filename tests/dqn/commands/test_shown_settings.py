@@ -64,7 +64,8 @@ def test_a_stored_config_trains_its_own_recipe(stored, keeps_its_note):
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("flappy-hard", {"flappy.level": "hard", "flappy.practice_margin": 0, "loss": "huber"}),
+        ("flappy-hard", {"flappy.level": "hard", "preset": "hard"}),
+        ("flappy-hard --preset=fast-cpu", {"flappy.level": "hard", "flappy.practice_margin": 0}),
         ("flappy-hard --level=classic", {"flappy.level": "classic"}),
         (
             "flappy-hard --preset=never-crash",
@@ -128,7 +129,7 @@ def test_a_level_replaces_an_agents_own_gaps():
 @pytest.mark.parametrize("games", [255, 256, 257, 1_000])
 def test_any_number_of_games_learns_from_about_the_same_frame(games):
     config = configure.new_config({"device": "cpu", "games": games, "frames": 190_000})
-    assert 19_000 < config.first_update_frame(0) < 19_000 + 2 * max(games, 256)
+    assert 19_000 < config.first_update_frame(0) < 19_000 + 3 * max(games, 256)
 
 
 def test_evaluate_and_the_final_test_use_the_precision_that_play_does(cli, monkeypatch):

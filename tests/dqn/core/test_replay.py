@@ -5,20 +5,21 @@ import torch
 
 from dqn.core.machinery.sampler import Sampler
 from dqn.core.replay import Replay, ReplaySettings
+from dqn.training.config import Config
 from game.arena import Step
 from game.rng import Rng, Stream
 
 GAMES, DISCOUNT = 3, 0.5
 
 
-def replay_of(rows, frames, n_step, **more):
+def replay_of(rows, frames, n_step, stack_frames=4, **more):
     settings = ReplaySettings(
         replay_frames=rows * len(frames), n_step=n_step, discount=DISCOUNT, **more
     )
-    return Replay(settings, frames)
+    return Replay(settings, torch.stack([frames] * stack_frames, dim=1))
 
 
-def random_history(rng, steps, end_chance, frame_like):
+def random_history(rng, steps, end_chance, frame_like, stack_frames=4):
     """For each game, a list of plain records that each keep their whole stack."""
     for _ in range(GAMES):
         records = []
@@ -28,7 +29,9 @@ def random_history(rng, steps, end_chance, frame_like):
             last = not first and rng.random() < end_chance
             records.append(
                 {
-                    "stack": [frame] * 4 if first else [*records[-1]["stack"][1:], frame],
+                    "stack": [frame] * stack_frames
+                    if first
+                    else [*records[-1]["stack"][1:], frame],
                     "action": rng.randrange(4),
                     "reward": 0.0 if first else float(rng.randrange(-8, 9)),
                     "first": first,
@@ -69,26 +72,30 @@ def plain_transition(records, start, n_step):
 @pytest.mark.parametrize("n_step", [1, 3, 7])
 @pytest.mark.parametrize("end_chance", [0.05, 0.4, 1.0])
 @pytest.mark.parametrize("joins_at", [0, 5], ids=["from the start", "in mid-flight"])
-@pytest.mark.parametrize(
-    "frame_like", [torch.zeros(80, 10).byte(), torch.zeros(2)], ids=["packed", "vector"]
-)
-def test_replay_equals_a_plain_list(n_step, end_chance, joins_at, frame_like):
-    torch.manual_seed(0)
-    rows = Replay.fewest_rows(n_step) + joins_at
-    history = list(random_history(random.Random(n_step), 45, end_chance, frame_like))
-    replay = replay_of(rows, torch.stack([frame_like] * GAMES), n_step)
+@pytest.mark.parametrize(("shape", "stack"), [((80, 10), 4), ((2,), 1), ((2,), 8)])
+def test_replay_equals_a_plain_list(n_step, end_chance, joins_at, shape, stack):
+    fewest = Config(n_step=n_step, pipeline={"stack_frames": stack}).fewest_replay_rows
+    rows, frame_like = (
+        fewest + joins_at,
+        torch.zeros(shape).to(torch.uint8 if stack == 4 else float),
+    )
+    history = list(random_history(random.Random(n_step), 45, end_chance, frame_like, stack))
+    replay = replay_of(rows, torch.stack([frame_like] * GAMES), n_step, stack)
     for now in range(joins_at, 45):
         add(replay, history, now)
-        oldest = max(joins_at, now - rows + 4)
+        oldest = max(joins_at, now - rows + stack)
         expected = {
             ((start - joins_at) % rows, game): plain_transition(records, start, n_step)
             for game, records in enumerate(history)
             for start in range(oldest, now - n_step + 1)
             if not records[start]["last"]
-            and (start >= joins_at + 3 or any(r["first"] for r in records[joins_at : start + 1]))
+            and (
+                start >= joins_at + stack - 1
+                or any(r["first"] for r in records[joins_at : start + 1])
+            )
         }
         assert {*map(tuple, replay.sampler.weights.nonzero().tolist())} == expected.keys()
-        assert expected or now - joins_at + 1 < Replay.fewest_rows(n_step)
+        assert expected or now - joins_at + 1 < fewest
         if expected:
             slots = replay.sampler.pick(torch.arange(len(expected)))  # each once, in order
             batch = replay.transitions(slots.row, slots.column)

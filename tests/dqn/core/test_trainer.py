@@ -56,7 +56,13 @@ def test_frames_per_update_holds_for_any_number_of_games(games, frames_per_updat
 
 
 def test_play_starts_random_then_epsilon_falls_and_then_the_rate():
-    trainer = tiny_trainer(epsilon_start=0.5, epsilon_end=0.1, learning_rate=0.01)
+    trainer = tiny_trainer(
+        epsilon_start=0.5,
+        epsilon_end=0.1,
+        learning_rate=0.01,
+        epsilon_decay_frames=200,
+        rate_decay_frames=200,
+    )
     seen = []
     for frames in 39, 40, 100, 200, 300, 400:
         seen += [trainer.settings.epsilon_at(frames), trainer.settings.learning_rate_at(frames)]

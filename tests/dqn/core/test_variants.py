@@ -14,10 +14,12 @@ from tests.helpers import same, snapshot, ticked, tiny_trainer
 # In the first two rows the networks disagree about the best action. The second is terminal.
 TARGET_Q = torch.tensor([[2.0, 4.0], [50.0, 60.0], [-2.0, -8.0]])
 ONLINE_Q = torch.tensor([[7.0, 1.0], [9.0, 3.0], [5.0, 0.0]])
+NOW, NEXT = torch.zeros(1), torch.ones(1)  # these stand for stacks
 BATCH = Batch(
-    "now", torch.tensor([0, 1, 0]), torch.tensor([1, -1, 0.5]), torch.tensor([0.5, 0, 0.25]), "next"
+    NOW, torch.tensor([0, 1, 0]), torch.tensor([1, -1, 0.5]), torch.tensor([0.5, 0, 0.25]), NEXT
 )
 PLAIN = {"prioritised": False, "priorities_from_play": False, "loss": "squared", "rewind_chance": 0}
+PLAIN |= {"cut_returns": False, "gap_increase": 0}
 VARIANTS = {
     "double": {"double": True},
     "no dueling": {"network": {"hidden_units": 16, "dueling": False}},
@@ -34,10 +36,10 @@ VARIANTS = {
 
 def hand_made_learner(q=None, **settings):
     """Its networks give the values above, and `q` for the batch's own stacks."""
-    trainer = tiny_trainer(loss="squared", **settings)
-    values = {"now": torch.zeros(3, 2) if q is None else q, "next": ONLINE_Q}
+    trainer = tiny_trainer(**PLAIN | settings)
+    values = {NOW: torch.zeros(3, 2) if q is None else q, NEXT: ONLINE_Q}
     trainer.learner.online.outputs = lambda stacks, training=False: values[stacks]
-    trainer.learner.target.forward = {"next": TARGET_Q.clone().requires_grad_()}.get
+    trainer.learner.target.outputs = {NEXT: TARGET_Q.clone().requires_grad_()}.get
     trainer.schedules.epsilon.fill_(0.4)
     return trainer.learner
 
@@ -50,7 +52,7 @@ def test_plain_dqn_worked_by_hand():
     assert td_errors.tolist() == [1 - 3, 2 + 1, 0]
     loss.mean().backward()
     assert torch.allclose(q.grad, torch.tensor([[-4 / 3, 0], [0, 2], [0, 0]]))
-    assert learner.target("next").grad is None
+    assert learner.target(NEXT).grad is None
 
 
 def test_advantage_learning_lowers_only_the_targets_of_worse_actions():
@@ -146,7 +148,8 @@ def test_a_whole_update_worked_by_hand(from_play):
 @pytest.mark.parametrize("settings", [{"n_step": 1}, {"n_step": 5}, {"cut_returns": True}], ids=str)
 def test_a_priority_from_play_is_the_one_that_replaying_would_give(settings):
     unlearning = {"warmup_frames": 400, "replay_frames": 400, "frames": 800, "precision": "float32"}
-    trainer = ticked(tiny_trainer(epsilon_start=1, epsilon_end=0.5, **unlearning, **settings), 99)
+    unlearning |= {"gap_increase": 0, "cut_returns": False}
+    trainer = ticked(tiny_trainer(epsilon_start=1, epsilon_end=0.5, **unlearning | settings), 99)
     replay = trainer.replay
     row, game = ((replay.sampler.weights > 0) & (replay.age == 3))[: 98 - replay.n_step].nonzero().T
     batch = replay.transitions(row, game)

@@ -90,7 +90,7 @@ def machine(monkeypatch):
 def chosen(**settings):
     """The preset and the hardware with which `train.py` would go ahead."""
     config = configure.new_config(settings)
-    return config.preset, *choose_hardware(config, torch.zeros(config.games, 80, 10).byte())
+    return config.preset, *choose_hardware(config, torch.zeros(config.games, 4, 80, 10).byte())
 
 
 def warned(caplog):

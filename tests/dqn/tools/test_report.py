@@ -94,7 +94,13 @@ def test_runs_that_differ_only_in_their_seed_are_compared_as_one(cli, refusal):
     for name, flags in runs.items():
         cli("train", *tiny_flags(), *flags, "--out", f"all/{name}")
     cli("report", "all")
-    assert figures_in("all/report") == {"scores", "skill", "max-q", "overestimation"}
+    assert figures_in("all/report") == {
+        "scores",
+        "skill",
+        "max-q",
+        "train-episode_return",
+        "overestimation",
+    }
     summary = {row["variant"]: int(row["runs"]) for row in table("all/report/summary.csv")}
     assert summary == {"'=a$^$, b": 2, "_double": 1}
     assert {row["against"] for row in table("all/report/skill.csv")} == {"frames", "seconds"}

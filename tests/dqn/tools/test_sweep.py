@@ -107,13 +107,13 @@ def test_after_a_preset_has_changed_a_new_seed_must_be_given_the_earlier_values(
 ):
     write_sweep({"a": {"maze": {"source": "dfs:2"}}})
     sweep_here()
-    read = configure.read_preset
-    monkeypatch.setattr(configure, "read_preset", lambda name: {**read(name), "n_step": 2})
+    read = configure.preset_layers
+    monkeypatch.setattr(configure, "preset_layers", lambda *a: [*read(*a), {"discount": 0.5}])
     assert sweep_here() == {}
     write_sweep({"a": {"maze": {"source": "dfs:2"}}}, seeds=(1, 2))
     ((name, cause),) = sweep_here(1).items()
-    assert name == "a/seed-2" and "(n_step = 1)" in cause
-    write_sweep({"a": {"maze": {"source": "dfs:2"}, "n_step": 1}}, seeds=(1, 2))
+    assert name == "a/seed-2" and "(discount = 0.97)" in cause
+    write_sweep({"a": {"maze": {"source": "dfs:2"}, "discount": 0.97}}, seeds=(1, 2))
     assert sweep_here() == {}
     assert len(grouped(find_runs([Path("runs")]))["a"]) == 2
 

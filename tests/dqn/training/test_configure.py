@@ -17,7 +17,7 @@ CPU = {"device": "cpu"}
 def test_each_layer_overrides_the_one_below():
     file = {"preset": "paper", "batch_size": 8, "seed": 4, "network": {"dueling": True}}
     config = configure.new_config(file, {"seed": "5", "network": {"hidden_units": "64"}})
-    assert (config.threads, config.learning_rate, config.batch_size) == (None, 1e-6, 8)
+    assert (config.threads, config.learning_rate, config.batch_size) == (None, 2e-5, 8)
     assert (config.seed, config.network.hidden_units) == (5, 64)
     assert (config.network.dueling, config.network.layer_norm) == (True, False)
 
@@ -27,13 +27,14 @@ def test_a_presets_saved_config_reads_back_the_same(preset):
     game = {"atari": "atari:Pong", "gym-numbers": "gym:CartPole-v1"}.get(preset)
     config = configure.new_config({"preset": preset}, {"game": game} if game else {})
     Path("c.toml").write_text(tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
-    assert configure.new_config(configure.read_toml(Path("c.toml"))) == config
+    assert configure.new_config(configure.read_config(Path("c.toml"))) == config
 
 
 @pytest.mark.parametrize(
     ("layer", "on_cpu", "on_gpu"),
     [
         ({}, "fast-cpu", "fast-gpu"),
+        ({"flappy": {"level": "hard"}}, "hard", "hard"),
         ({"game": "maze"}, "maze", "maze"),
         ({"maze": {"source": "room"}, "observation": "coordinates"}, *["maze-coordinates"] * 2),
         ({"maze": {"endless": True}}, "maze-endless", "maze-endless-gpu"),
@@ -46,11 +47,13 @@ def test_the_default_preset_suits_the_game_and_device(layer, on_cpu, on_gpu, mon
     assert configure.new_config(layer).preset == on_gpu
 
 
-def test_the_gpu_recipe_is_the_cpus_in_other_sizes():
+def test_the_gpu_recipe_has_few_ticks_and_the_cpus_network():
     cpu, gpu = (configure.new_config({"preset": name}, CPU) for name in ("fast-cpu", "fast-gpu"))
-    sizes = {key for key in cpu.differences(gpu) if "frames" not in key}
-    assert sizes == {"preset", "games", "batch_size", "learning_rate"}
-    assert gpu.frames / gpu.games == 4_000
+    assert gpu.frames / gpu.games == 4_000 and gpu.network == cpu.network
+
+
+def test_a_presets_long_test_shrinks_with_the_budget():
+    assert configure.new_config(CPU, {"frames": 100_000}).frames_in_the_test == 50_000
 
 
 def test_schedules_scale_with_the_budget_unless_they_are_given():
@@ -96,7 +99,7 @@ def test_every_setting_is_documented():
         ('device = "gpu"', "device: should be auto, cpu, cuda"),
         ('device = "cuda:63"', "device cuda:63 is not available"),
         ("epsilon_end = 0.9", "epsilon_end is above epsilon_start"),
-        ("replay_frames = 4000\nwarmup_frames = 5000", "more than replay_frames can hold"),
+        ("replay_frames = 8000\nwarmup_frames = 9000", "more than replay_frames can hold"),
         ("replay_frames = 10", "replay_frames must be at least"),
         ("frames = 10", "ends before its first update"),
         ("random_action_weights = [1]", "a weight for each of glide, flap"),

@@ -92,7 +92,8 @@ def test_a_run_leaves_agents_curves_and_a_command_to_watch(cli):
     assert load_agent(RUN).task.network.hidden_units == 16
     assert "replay.frames" not in load_file(RUN / "state.safetensors")
     tags = curves(RUN).Tags()
-    assert tags["histograms"] == ["first_layer/weight", "first_layer/bias"]
+    assert tags["histograms"] == ["weights/first_layer_weight", "weights/first_layer_bias"]
+    assert min(tags["scalars"] + tags["histograms"]).startswith("skill/")  # which TensorBoard opens
     trained = "cost", "mean_max_q", "mean_reward", "score", "epsilon", "flap_share"
     expected = {"skill/pipes_per_crash", "speed/frames_per_second"}
     assert expected | {f"train/{name}" for name in trained} <= set(tags["scalars"])
@@ -150,7 +151,7 @@ def test_real_signals_lose_nothing(game, refusal):
 
 @pytest.mark.parametrize("keep_replay", [False, True])
 def test_extending_a_finished_run(keep_replay):
-    assert train(*["--keep-replay"] * keep_replay) == 0
+    assert train(*["--keep-replay"] * keep_replay, rate_decay_frames=200) == 0
     before = contents(RUN)
     assert resume() == 0
     assert before.items() <= contents(RUN).items()
@@ -171,7 +172,7 @@ def test_extending_a_finished_run(keep_replay):
 
 def test_a_changed_setting_is_applied_and_logged_or_refused(at_frames, refusal, caplog):
     at_frames[80] = interrupt
-    assert train() == 130
+    assert train(rate_decay_frames=200) == 130
     before = contents(RUN)
     for flag in "--games=2", "--seed=1", "--level=hard", "--n-step=1", "--preset=paper":
         assert "a resumed run cannot change" in refusal("train", "--resume", RUN, flag)

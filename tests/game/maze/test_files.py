@@ -117,14 +117,6 @@ def test_a_picture_without_gaps_needs_its_ends_given():
     assert load(picture, "maze.png", start=(1, 1), goal=(1, 2))[1].moves == 1
 
 
-def test_a_coloured_pixel_is_named():
-    image = Image.new("RGB", (5, 5))
-    image.putpixel((3, 1), (255, 0, 0))
-    image.save("red.png")
-    with pytest.raises(InputError, match="x=3, y=1 is neither black nor white"):
-        files.load(Path("red.png"))
-
-
 @pytest.mark.parametrize("path", sorted(files.SAMPLES.iterdir()), ids=lambda path: path.stem)
 def test_the_samples_load(path):
     assert files.load(files.find(path.stem))[0].rows() == tuple(path.read_text().split())

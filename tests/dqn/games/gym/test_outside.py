@@ -173,7 +173,7 @@ def test_cartpole_is_seen_as_numbers_unless_a_picture_is_asked_for():
         ([f"--game={DOORS}", "--gym-options=colour"], "NAME=VALUE"),
         ([f"--game={DOORS}", "--crop", "0", "0", "61", "30"], "60 wide and 30 high"),
         ([f"--game={DOORS}", "--random-action-weights", "1", "1"], "a weight for each"),
-        (["--frame-skip=2"], "gym.frame_skip is set, but the game is flappy"),
+        (["--episode-cap=2"], "gym.episode_cap is set, but the game is flappy"),
     ],
 )
 def test_bad_outside_games_are_refused(flags, cause, refusal):
