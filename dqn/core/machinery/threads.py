@@ -6,30 +6,51 @@ other, which is ruinous as soon as another program takes a core. Whole jobs shar
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import torch
-from torch import Tensor
 
-FEWEST_ROWS = 128  # worth sharing
 A = TypeVar("A")
 B = TypeVar("B")
+_spare: ContextVar[int | None] = ContextVar("spare", default=None)
 
 
-def side_by_side(here: Callable[[], A], beside: Callable[[], B]) -> tuple[A, B]:
-    """With a single thread, `here` runs first. Neither is left running, whatever is raised."""
+@contextmanager
+def halved() -> Iterator[int]:
+    """Leaves this thread its half, and yields how many threads are left for the other job.
+
+    Torch's idle threads spin for a while, so work between two shared jobs belongs in here too.
+    """
+    if (spare := _spare.get()) is not None:
+        yield spare
+        return
     threads = torch.get_num_threads()
-    if threads == 1:
-        return here(), beside()
-    job = _helper(threads // 2, os.getpid()).submit(beside)
+    token = _spare.set(threads // 2)
     try:
         torch.set_num_threads(threads - threads // 2)
-        return here(), job.result()
+        yield threads // 2
     finally:
-        wait([job])
+        _spare.reset(token)
         torch.set_num_threads(threads)
+
+
+def side_by_side(here: Callable[[], object], beside: Callable[[], object]) -> None:
+    """With a single thread, `here` runs first. Neither is left running, whatever is raised."""
+    with halved() as spare:
+        if not spare:
+            here()
+            beside()
+            return
+        job = _helper(spare, os.getpid()).submit(beside)
+        try:
+            here()
+            job.result()
+        finally:
+            wait([job])
 
 
 def shared_out(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
@@ -46,13 +67,6 @@ def shared_out(function: Callable[[A], B], items: Sequence[A]) -> list[B]:
     else:
         work()
     return [results[index] for index in range(len(items))]
-
-
-def in_halves(network: Callable[[Tensor], Tensor], stacks: Tensor) -> Tensor:
-    """For a network that needs no gradient."""
-    if not stacks.is_cpu or len(stacks) < FEWEST_ROWS or torch.get_num_threads() == 1:
-        return network(stacks)
-    return torch.cat(shared_out(network, stacks.chunk(2)))
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from dqn.core.network import QNetwork
 from dqn.task.task import Task
 from game.rng import Stream
 
-BATCH = 1_024
+BATCH = 512
 SAFETY_FACTOR = 20  # the tolerance, over the largest error that was seen
 
 Numbers = NDArray[np.int32]
@@ -73,7 +73,7 @@ def measure_tolerance(task: Task, network: QNetwork) -> float:
     on_cpu, exact = copy.deepcopy(network).cpu(), copy.deepcopy(network).cpu().double()
     environment = task.make_environment(task.make_arena(8, 0, Stream.TEST_GAMES))
     seen = []
-    for _ in range(BATCH // 8):
+    for _ in range(BATCH // 4):
         environment.step(on_cpu(environment.stacks).argmax(dim=1))
         seen.append(environment.stacks.clone())
     truth = leads_of(exact, stacks := torch.cat(seen))

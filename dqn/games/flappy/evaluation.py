@@ -9,7 +9,6 @@ from torch import Tensor
 
 from dqn.core.machinery.capture import captured
 from dqn.core.machinery.environment import Environment
-from dqn.core.machinery.threads import in_halves
 from dqn.core.network import QNetwork
 from dqn.system.progress import counted
 from dqn.task.skill import Skill
@@ -58,7 +57,7 @@ def greedy_play(network: QNetwork, environment: Environment) -> tuple[Callable[[
     @torch.inference_mode()
     def play() -> None:
         for _ in range(STEPS_A_CALL):
-            step = environment.step(in_halves(network, environment.stacks).argmax(dim=1))
+            step = environment.step(network(environment.stacks).argmax(dim=1))
             totals.add_(torch.stack([step.point, step.terminal]))
 
     if environment.needs_host:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dqn.core.machinery.threads import shared_out
+from dqn.core.machinery.threads import halved, shared_out
 from dqn.core.network import QNetwork
 from dqn.games.flappy.choices import BATCH, Choices, Numbering, Numbers, measure_tolerance
 from dqn.task.task import Task
@@ -79,7 +79,8 @@ class Walk:
             for start in range(0, len(level.game), STATES_AT_ONCE):
                 if self.states > most_states or len(self.crashes) >= (most_crashes or math.inf):
                     return
-                parts.append(self._successors(level, start))
+                with halved():
+                    parts.append(self._successors(level, start))
                 yield self.states
             level = Level(*map(np.concatenate, zip(*parts, strict=True)))
         self.complete = True
