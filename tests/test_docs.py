@@ -10,6 +10,7 @@ import nbclient
 import nbformat
 import pytest
 
+from dqn.api import play
 from dqn.commands import main
 from dqn.games.flappy.walk import Walk
 from dqn.task import names
@@ -21,7 +22,7 @@ from dqn.training import configure
 from dqn.training.config import Config
 from tests.helpers import ROOT, TINY
 
-PAGES = "training playing python gymnasium extending research other-libraries proof mazes"
+PAGES = "training playing python gymnasium extending research other-libraries proof mazes course paper"
 STARTS = {"train.py": ["train"], "play.py": ["play"], "flappy-dqn": []}
 
 
@@ -56,6 +57,7 @@ def tiny_budgets(monkeypatch, short_evaluations):
         (viewer.recording, "record", lambda player, path, _: record(player, path, 0.1)),
         (viewer.window.Window, "run", lambda self, _: window(self, 0.1)),
         (local, "run", run_here),
+        (play, "_ages", lambda folder, _: {1: folder, 2: folder}),
     ):
         monkeypatch.setattr(target, name, replacement)
     monkeypatch.setattr("dqn.games.atari.spec.AtariSpec.episode_cap", lambda *_: 9)

@@ -13,6 +13,8 @@ from dqn.training.configure import new_config
 
 Settings = dict[str, Any]
 SHORT_OPENING = {"warmup_frames": 1_536, "random_frames": 0, "replay_frames": 50_000}
+UNTIL_THE_CAP = {"frames": 10**9, "replay_frames": 150_000}
+UNTIL_THE_CAP |= dict.fromkeys(("rate_decay_frames", "epsilon_decay_frames"), 10**9 // 2)
 # The best settings that we know for each peer.
 DQN = {"games": 32, "frames_per_update": 32, "n_step": 3, "discount": 0.98, "learning_rate": 5e-4}
 DQN |= {"target_sync_updates": 20, "warmup_frames": 3_200, "random_frames": 3_200}
@@ -81,11 +83,7 @@ def main() -> None:
     if "ours" in options.only:
         races("Ours", Ours, machine, options.seeds, options.cap)
     for name, side, settings in (PEERS[key] for key in PEERS if key in options.only):
-        # Its schedules are fitted to the frames that it can play within the cap.
-        frames = int(rate(side, machine | settings) * options.cap)
-        budget = {"frames": frames, "replay_frames": min(frames, 150_000)}
-        budget |= dict.fromkeys(("rate_decay_frames", "epsilon_decay_frames"), frames // 2)
-        races(name, side, machine | settings | budget, options.seeds, options.cap)
+        races(name, side, machine | settings | UNTIL_THE_CAP, options.seeds, options.cap)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ BLOCK_STEPS = 250
 
 
 class Ours:
+    scheduled_frame = 0  # unused: ours go by the frames
+
     def __init__(self, config: Config) -> None:
         self.config, self.trainer = config, make_trainer(config)
 
@@ -57,6 +59,8 @@ class Peer:
     Its frames are read straight from the game's surface.
     """
 
+    scheduled_frame = 0  # a race moves it by the clock, so that the schedules fit the time allowed
+
     def __init__(self, config: Config) -> None:
         from stable_baselines3 import DQN
         from stable_baselines3.common.logger import Logger
@@ -69,7 +73,7 @@ class Peer:
         self.model = DQN(
             "CnnPolicy",
             games,
-            learning_rate=lambda _: config.learning_rate_at(self.frames),
+            learning_rate=lambda _: config.learning_rate_at(self.scheduled_frame),
             buffer_size=config.replay_frames,
             learning_starts=config.warmup_frames,
             batch_size=config.batch_size,
@@ -94,7 +98,7 @@ class Peer:
         return gymnasium.vector.SyncVectorEnv([make_game] * 4)
 
     def epsilon(self, _: float) -> float:
-        return self.config.epsilon_at(self.frames)
+        return self.config.epsilon_at(self.scheduled_frame)
 
     def train(self, frames: int) -> None:
         self.frames = self.model.learn(frames, reset_num_timesteps=False).num_timesteps
@@ -138,7 +142,7 @@ class PPOOnOurGame(PeerOnOurGame):
         self.model: Any = PPO(
             "CnnPolicy",
             self.make_games(config.games),
-            lambda _: config.learning_rate_at(self.frames),
+            lambda _: config.learning_rate_at(self.scheduled_frame),
             n_steps=32,
             batch_size=config.batch_size,
             n_epochs=2,

@@ -47,6 +47,7 @@ def race(kind: Side, config: Config, cap_seconds: float, final_blocks: int = FIN
     while side.frames < config.frames and time.perf_counter() - started < cap_seconds:
         side.train(max(config.games, 128))
         share = max(side.frames / config.frames, (time.perf_counter() - started) / cap_seconds)
+        side.scheduled_frame = int(share * config.frames)
         if share * SNAPSHOTS >= len(snapshots) + 1:
             snapshots.append((time.perf_counter() - started, side.snapshot()))
             peak = max(peak, psutil.Process().memory_info().rss)

@@ -40,7 +40,7 @@ class Parser(argparse.ArgumentParser):
         raise InputError(message)
 
     def add_agent(self, **options: Any) -> None:
-        meaning = "Its file, a run's folder, or a shipped one: flappy, flappy-hard or maze."
+        meaning = "Its file, a run's folder, or one of flappy, flappy-hard, flappy-paper, maze."
         self.add_argument("agent", metavar="AGENT", help=meaning, **options)
 
     def add_switch(self, flag: str, meaning: str) -> None:

@@ -19,10 +19,10 @@ TABLE = (  # ours, Stable-Baselines3's, CleanRL's, and how ours differs
     ("epsilon_decay_frames", "exploration_fraction", "exploration_fraction", "In frames"),
     ("priority_exponent", "", "prioritized_replay_alpha", "With `prioritised`"),
     ("importance_start", "", "prioritized_replay_beta", "With `prioritised`"),
-    ("bins", "", "n_atoms", "For the histogram loss, which is not C51"),
+    ("bins", "", "n_atoms", "With `--loss c51`"),
     ("hidden_units", "net_arch", "", "One layer"),
     ("features", "features_extractor_class", "", "The name of a registered part"),
-    ("optimiser", "optimizer_class", "", "The name of a registered part"),
+    ("optimiser", "optimizer_class", "", "`adam`, `rmsprop`, `sgd` or your own"),
     ("out", "tensorboard_log", "exp_name", "The run's folder"),
 )
 IN_PAPERS = {"lr": "learning_rate", "epsilon": "epsilon_start", "steps": "frames", "gray": "grey"}

@@ -39,12 +39,16 @@ def preset_names() -> list[str]:
 
 
 def preset_layers(name: str, usual: str | None = None) -> list[Layer]:
-    """A preset that names another is laid over that one. "auto" is the game's usual one."""
+    """A preset that names another is laid over that one. "auto" is the game's usual one.
+
+    Its table `over.NAME` counts only if that other preset is NAME.
+    """
     if name not in preset_names():
         raise InputError(f"unknown preset {name!r}; choose from {', '.join(preset_names())}")
     values = read_toml(PRESETS / f"{name}.toml")
     base = usual if values.get("preset") == "auto" else values.get("preset")
-    return [*preset_layers(base), values] if base else [values]
+    sizes = values.pop("over", {}).get(base, {})
+    return [*preset_layers(base), merged(values, sizes)] if base else [values]
 
 
 def read_preset(name: str) -> Layer:

@@ -97,10 +97,13 @@ def from_thin_walls(text: str) -> str:
     lines = [line.rstrip(" \t,;") for line in text.replace("\xa0", " ").split("\n")]
     drawn = [n for n, line in enumerate(lines) if re.search(f"[-_|{BOX}].*[-_|{BOX}]", line)]
     lines = [line.strip('"') for line in lines[drawn[0] : drawn[-1] + 1]] if drawn else [""]
+    lines = lines if any(lines[1::2]) else lines[::2]  # double-spaced
     if any("\t" in line for line in lines):
         raise InputError("its thin walls are spaced with tabs, whose width is unknown; use spaces")
     if max(len(lines), *map(len, lines)) > 4 * MOST_TILES_A_SIDE:
         raise InputError(f"it is larger than the limit of {MOST_TILES_A_SIDE:,} tiles a side")
+    if lines[0].startswith("_ _") and lines[-1].startswith("|"):  # an indent that was lost
+        lines[0] = f" {lines[0]}"
     width = max(map(len, lines))
     symbols = np.array([line.ljust(width) for line in lines]).view("U1").reshape(len(lines), -1)
     symbols = symbols[:, (symbols != " ").any(axis=0).argmax() :]

@@ -7,10 +7,9 @@ from pydantic import Field
 
 from dqn.games.atari import arena
 from dqn.games.gym.network_view import show_input
-from dqn.games.gym.spec import GymSpec, in_grey
+from dqn.games.gym.spec import OutsideSpec, in_grey
 from dqn.system.siblings import load
 from dqn.task import registry
-from dqn.task.spec import GameSpec
 from dqn.task.task import Layer, Task
 from game.errors import InputError
 from game.rng import Rng, Stream
@@ -26,12 +25,11 @@ class AtariSettings(Settings):
     """Measured from the game, so that an agent opens without it."""
 
 
-class AtariSpec(GameSpec):
-    settings, usage, can_rewind = AtariSettings, "atari:NAME", False
+class AtariSpec(OutsideSpec):
+    settings, usage = AtariSettings, "atari:NAME"
     practice_keys = ("lives_are_terminal",)
     evaluation_frames = 30_000
     evaluation_epsilon = 0.001  # as is usual: a greedy agent may never serve the ball
-    idle_settings, make_environment = GymSpec.idle_settings, GymSpec.make_environment
 
     def implied_by(self, given: Layer) -> Layer:
         return in_grey(given)
@@ -59,9 +57,6 @@ class AtariSpec(GameSpec):
     def make_arena(self, task: Task, games: int, seed: int, stream: Stream) -> arena.AtariArena:
         ends = task.rules.lives_are_terminal and stream == Stream.TRAINING_GAMES
         return arena.AtariArena(task.game, games, Rng(seed, stream), task.pipeline, ends)
-
-    def value_range(self, task: Task, discount: float) -> None:
-        return None
 
     def episode_cap(self, task: Task) -> int:
         return 27_001  # just beyond the protocol's own

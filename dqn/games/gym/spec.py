@@ -29,8 +29,29 @@ from game.settings import flattened
 log = logging.getLogger(__name__)
 
 
-class GymSpec(GameSpec):
-    settings, usage, can_rewind = GymSettings, "gym:ID", False
+class OutsideSpec(GameSpec):
+    """For a game that runs in an `OutsideArena`."""
+
+    can_rewind = False
+
+    def idle_settings(self, task: Task) -> dict[str, str]:
+        idle = dict.fromkeys(("pygame_frames", "restock_every_frames"), "it is for our own games")
+        return idle | {"frame_skip": "Atari's is fixed, and a Gymnasium game's is gym.frame_skip"}
+
+    def make_environment(self, task: Task, arena: Any, through_pygame: bool) -> Environment:
+        arena.open(shown=through_pygame)
+
+        def source() -> Tensor:
+            return torch.from_numpy(arena.observations)
+
+        return Environment(arena, nn.Identity(), source, True, task.pipeline.stack_frames)
+
+    def value_range(self, task: Task, discount: float) -> None:
+        return None
+
+
+class GymSpec(OutsideSpec):
+    settings, usage = GymSettings, "gym:ID"
     observations = "pixels", "numbers"
     seeing_keys = MEASURED
 
@@ -48,10 +69,6 @@ class GymSpec(GameSpec):
 
     def can_be_solved(self, config: Any) -> bool:
         return True
-
-    def idle_settings(self, task: Task) -> dict[str, str]:
-        keys = "pygame_frames", "restock_every_frames", "frame_skip"
-        return dict.fromkeys(keys, "it is for our own games")
 
     def derived_keys(self, task: Task) -> set[str]:
         return {f"gym.{key}" for key in MEASURED}
@@ -102,14 +119,6 @@ class GymSpec(GameSpec):
             games, Rng(seed, stream), functools.partial(vector_of, task, self.maker, games)
         )
 
-    def make_environment(self, task: Task, arena: Any, through_pygame: bool) -> Environment:
-        arena.open(shown=through_pygame)
-
-        def source() -> Tensor:
-            return torch.from_numpy(arena.observations)
-
-        return Environment(arena, nn.Identity(), source, True, task.pipeline.stack_frames)
-
     def frame_maker(self, task: Task) -> Callable[[Any], Tensor]:
         if task.rules.rendered or not task.rules.space:
             return super().frame_maker(task)
@@ -125,9 +134,6 @@ class GymSpec(GameSpec):
         if task.observation == "pixels":
             return "convolutions"
         return "grid" if task.rules.space and len(task.input_shape) == 3 else "dense"
-
-    def value_range(self, task: Task, discount: float) -> None:
-        return None
 
     def episode_cap(self, task: Task) -> int:
         return task.rules.episode_cap

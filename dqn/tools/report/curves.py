@@ -76,6 +76,7 @@ def _first_layer(histograms: dict[str, list[logs.Histogram]]) -> Figure:
             axes.fill_between(middles, histogram.frames, ridge, fc=colour, ec="white", lw=0.6)
         label(axes, name, "frames")
         axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.locator_params("x", nbins=5)
         for histogram in history:
             shares = 100 * histogram.counts_below / histogram.counts_below[-1]
             rows.append([name, histogram.frames, *np.interp(PERCENTILES, shares, histogram.edges)])

@@ -1,5 +1,7 @@
 """Generated mazes, drawn in each convention that people use, and read back."""
 
+import contextlib
+import csv
 import io
 import json
 import random
@@ -129,6 +131,37 @@ def test_a_picture_in_each_convention_reads_back(form):
         maze = read(data.getvalue(), "maze.jpg" if form == "jpeg" else "maze.png", legend=legend)
         assert np.array_equal(maze.tiles == WALL, walls), seed
         assert maze.start == ((1, 1) if form == "colours" else (0, 1))
+
+
+def through_a_spreadsheet(text, delimiter, quoting):
+    writer = csv.writer(saved := io.StringIO(), delimiter=delimiter, quoting=quoting)
+    writer.writerows([line, ""] for line in text.split("\n"))
+    return saved.getvalue()
+
+
+RESAVED = [
+    lambda text: through_a_spreadsheet(text, ",", csv.QUOTE_MINIMAL),
+    lambda text: through_a_spreadsheet(text, ";", csv.QUOTE_ALL),
+    lambda text: through_a_spreadsheet(text, "\t", csv.QUOTE_MINIMAL),
+    lambda text: text.replace("    ", "\t"),
+    lambda text: text.replace(" ", "\xa0"),
+    lambda text: text.replace("---", "\N{EM DASH}"),
+    lambda text: text.replace("\n", "\n\n"),
+    lambda text: "\n".join(line.strip() for line in text.split("\n")),
+    lambda text: "Week 3 - mazes - by hand\n\n" + text,
+    lambda text: text.encode("cp1252", "replace"),
+]
+
+
+@pytest.mark.parametrize("form", TEXTS)
+def test_text_that_was_saved_again_is_the_same_maze_or_refused(form):
+    for seed in range(6):
+        walls, ends, rng = maze_of(seed)
+        text = TEXTS[form](walls, rng)
+        for number, resaved in enumerate(RESAVED):
+            with contextlib.suppress(InputError):
+                maze = read(resaved(text), **({} if "S" in text else ends))
+                assert np.array_equal(maze.tiles == WALL, walls), (seed, number)
 
 
 def test_where_wall_and_floor_may_be_swapped_the_message_has_the_flag():

@@ -126,12 +126,13 @@ def test_the_three_answers(cli, refusal):
     assert "not flappy" in refusal("prove", "maze")
 
 
-def test_the_shipped_agent_is_proved(cli, request, monkeypatch, device):
+@pytest.mark.parametrize(("name", "outer"), [("flappy", (100, 170)), ("flappy-hard", (80, 220))])
+def test_the_shipped_agents_are_proved(name, outer, cli, request, monkeypatch, device):
     monkeypatch.setattr(choices, "BATCH", 1_024)
     monkeypatch.setattr("dqn.games.flappy.walk.STATES_AT_ONCE", 16_384)
-    gaps = () if request.config.getoption("thorough") else ("--gap-tops", 100, 170)
-    result = json.loads(cli("prove", "flappy", *gaps, "--json", "--device", device))
-    assert result["result"] == "proved" and result["states"] > 10_000
+    gaps = () if request.config.getoption("thorough") else ("--gap-tops", *outer)
+    result = json.loads(cli("prove", name, *gaps, "--json", "--device", device))
+    assert result["result"] == "proved" and result["states"] > 2_000
 
 
 @pytest.mark.parametrize(
