@@ -72,14 +72,13 @@ def agents() -> None:
 
 
 def training() -> None:
-    options = ["use_lidar=false", "background=none"]
-    outside = {"game": "gym:flappy_bird_gymnasium:FlappyBird-v0", "gym": {"options": options}}
     recipes: dict[str, dict[str, Any]] = {
         "Training": {},
-        "Training without priorities": {"prioritised": False},
+        "Training in float32": {"precision": "float32"},
+        "Training on 40 x 40 frames": {"pipeline": {"image_size": 40}},
+        "Training on 84 x 84 frames": {"pipeline": {"image_size": 84}},
         "Training, replay of 2 million": {"replay_frames": 2_000_000},
         "Training through pygame": {"pygame_frames": True},
-        "Training on flappy-bird-gymnasium": {**outside, "pipeline": {"threshold": 199}},
     }
     for label, settings in recipes.items():
         trainer = make_trainer(config := new_config(settings, {"warmup_frames": 0}))
@@ -104,15 +103,18 @@ def commands() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for line in (
             "--help",
-            "train --frames 20000 --keep-replay --out DIR/run",
+            "train --frames 20000 --keep-every-frames 4000 --keep-replay --out DIR/run",
             "train --resume DIR/run",
             "evaluate flappy --frames 1000",
             "play --record DIR/a.mp4 --seconds 1",
             "play --record DIR/a.mp4 --seconds 60",
             "play --record DIR/a.gif --seconds 60",
+            "play DIR/run --ages 5 --record DIR/b.mp4 --seconds 10",
+            "solve dfs:300 --save-maze DIR/maze.png",
+            "solve DIR/maze.png --picture DIR/path.png",
             "report DIR/run",
             "export flappy --out DIR/a.onnx",
-            "prove DIR/run --out DIR/crash.toml",
+            "prove flappy --gap-tops 100 170",
         ):
             _, seconds = timed(*(word.replace("DIR", folder) for word in line.split()))
             print_row(f"`{line}`", f"{seconds:.1f} s")

@@ -18,11 +18,13 @@ from dqn.task.task import Task
 from dqn.tools import viewer
 from dqn.tools.report.figure import STYLE
 from dqn.tools.sweep import local
+from dqn.tools.sweep.plan import Sweep, resolved
 from dqn.training import configure
 from dqn.training.config import Config
+from game.text import read_toml
 from tests.helpers import ROOT, TINY
 
-PAGES = "training playing python gymnasium extending research other-libraries proof mazes course paper"
+PAGES = "training playing python gymnasium extending research other-libraries proof mazes"
 STARTS = {"train.py": ["train"], "play.py": ["play"], "flappy-dqn": []}
 
 
@@ -107,6 +109,13 @@ def test_the_table_of_names_is_the_one_behind_the_suggestions():
     assert shown == [row[:3] for row in names.TABLE]
     known = {key.rpartition(".")[2] for key, _ in Config.leaves()} | {"out"}
     assert {row[0] for row in names.TABLE} | {*names.IN_PAPERS.values()} <= known
+
+
+@pytest.mark.parametrize("file", [*ROOT.glob("examples/course/*"), *ROOT.glob("benchmarks/*.toml")])
+def test_each_sweep_file_gives_variants_that_differ(file):
+    sweep = Sweep.parse(read_toml(file))
+    recipes = {str(resolved(job.settings, 0).recipe()) for job in sweep.jobs(Path())}
+    assert len(recipes) == len(sweep.all_variants()) > 1
 
 
 def test_every_link_leads_somewhere():

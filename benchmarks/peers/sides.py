@@ -148,7 +148,7 @@ class PPOOnOurGame(PeerOnOurGame):
             n_epochs=2,
             gamma=config.discount,
             ent_coef=0.003,
-            policy_kwargs=policy_of(config, hardware.precision),
+            policy_kwargs=policy_of(config, hardware.precision) | {"ortho_init": False},
             seed=config.seed,
             device=hardware.device,
         )

@@ -43,10 +43,9 @@ class Agent:
 
         For an agent that sees numbers, the states are N observations.
         """
+        batches = self.inputs(states).split(1_024)
         with torch.no_grad():
-            return torch.cat(
-                [self.network(part) for part in self.inputs(states).split(1_024)]
-            ).numpy()
+            return torch.cat([self.network(batch) for batch in batches]).numpy()
 
     def inputs(self, states: Any) -> Tensor:
         """The same states in the form that `network` takes."""

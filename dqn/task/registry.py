@@ -65,11 +65,8 @@ def add(
         raise InputError(f"there is no kind of part {kind!r}; choose from {', '.join(KINDS)}")
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]*", name):
         raise InputError(f"a part's name has letters, digits, _ and -, unlike {name!r}")
-    if (
-        author
-        and any(p.name == name and not p.origin for p in of_kind(kind))
-        and name not in REPLACEABLE
-    ):
+    is_taken = author and any(p.name == name and not p.origin for p in of_kind(kind))
+    if is_taken and name not in REPLACEABLE:
         raise InputError(f"the {kind} {name!r} is built in; give yours another name")
     parameters = inspect.signature(make).parameters.values() if callable(make) else ()
     keywords = [parameter for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]

@@ -158,10 +158,8 @@ class GameSpec:
 
     def value_range(self, task: Task, discount: float) -> tuple[float, float] | None:
         """Bounds on a discounted return in training, for the histogram loss."""
-        bounds, skip = (
-            self.make_game(task, 1, 0, Stream.TRAINING_GAMES).value_range,
-            task.frame_skip,
-        )
+        bounds = self.make_game(task, 1, 0, Stream.TRAINING_GAMES).value_range
+        skip = task.frame_skip
         return bounds and (min(bounds[0], bounds[0] * skip), max(bounds[1], bounds[1] * skip))
 
     def describe_input(self, task: Task, folder: Path) -> None:
