@@ -107,7 +107,7 @@ def commands() -> None:
             "train --resume DIR/run",
             "evaluate flappy --frames 1000",
             "play --record DIR/a.mp4 --seconds 1",
-            "play --record DIR/a.mp4 --seconds 60",
+            "play --record DIR/long.mp4 --seconds 60",
             "play --record DIR/a.gif --seconds 60",
             "play DIR/run --ages 5 --record DIR/b.mp4 --seconds 10",
             "solve dfs:300 --save-maze DIR/maze.png",
