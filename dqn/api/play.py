@@ -109,7 +109,7 @@ def _refuse_conflicts(options: Options, agent: AgentLike | None) -> None:
     if options.human and options.record:
         raise InputError("--record opens no window, so --human cannot play in it")
     if options.ages and (options.human or options.follow or options.save_games):
-        raise InputError("--ages goes with none of --human and --follow and --save-games")
+        raise InputError("--ages cannot be combined with --human or --follow or --save-games")
     is_folder = agent and not isinstance(agent, Agent) and Path(agent).is_dir()
     if (options.ages or options.follow) and not is_folder:
         raise InputError(f"{'--ages' if options.ages else '--follow'} needs a run's folder")

@@ -12,6 +12,7 @@ from game.maze.grid import (
     FLOOR,
     MOST_TILES_A_SIDE,
     START,
+    TOO_LARGE,
     TRAP,
     TREASURE,
     WALL,
@@ -69,9 +70,9 @@ def load(
         ) from None
 
 
-def bounds_in_picture(path: Path, legend: Sequence[str]) -> Lattice:
+def bounds_in_picture(pixels: picture_file.Pixels, legend: Sequence[str]) -> Lattice:
     white_walls = _has_white_walls(text_file.parse_legend(legend))
-    return picture_file.read(picture_file.pixels_of(path), white_walls, find_ends=False).bounds
+    return picture_file.read(pixels, white_walls, find_ends=False).bounds
 
 
 def _has_white_walls(legend: Legend) -> bool:
@@ -134,7 +135,7 @@ def _reader(path: Path, start: Place | None, goal: Place | None) -> Reader:
 
 def _solved(readings: list[Grid], start: Place | None, goal: Place | None) -> tuple[Maze, Route]:
     if max(readings[0].shape) > MOST_TILES_A_SIDE:
-        raise InputError(f"it is larger than the limit of {MOST_TILES_A_SIDE:,} tiles a side")
+        raise InputError(TOO_LARGE)
     maze = _with_ends(readings[0], start, goal)
     route = search(maze)
     if len(readings) > 1 and not (start or goal):

@@ -10,6 +10,7 @@ FLOOR, WALL, TRAP, TREASURE, START = range(5)  # START marks a floor tile, in fi
 SYMBOLS = ".#TGS"
 MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 MOST_TILES_A_SIDE = 2_001
+TOO_LARGE = f"it is larger than the limit of {MOST_TILES_A_SIDE:,} tiles a side"
 MOST_TILES_A_SIDE_TO_PLAY = 101  # for learners and windows
 
 Place = tuple[int, int]

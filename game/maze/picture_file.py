@@ -70,7 +70,10 @@ def read(pixels: Pixels, white_walls: bool, find_ends: bool) -> Reading:
 
 
 def _walls(pixels: Pixels, white: bool) -> tuple[lattice.Walls, bool]:
-    """And whether the picture is sharp. Bright colours are floor, unless nothing is darker."""
+    """The pixels that are wall, and whether the picture is sharp.
+
+    Bright colours are floor, unless nothing is darker.
+    """
     red, green, blue = np.moveaxis(pixels, 2, 0)
     light = np.maximum(np.maximum(red, green), blue)
     if white or light.min() > 110:

@@ -43,10 +43,8 @@ def _reads_as(path: Path, maze: Maze) -> bool:
 
 def save_path_on(source: Path, legend: Sequence[str], path: Sequence[Place], file: Path) -> None:
     """A small picture is enlarged, so that the line fits between its walls."""
-    image, bounds = (
-        Image.fromarray(picture_file.pixels_of(source)),
-        files.bounds_in_picture(source, legend),
-    )
+    pixels = picture_file.pixels_of(source)
+    image, bounds = Image.fromarray(pixels), files.bounds_in_picture(pixels, legend)
     scale = max(SMALLEST_SIDE // max(image.size), 1)
     image = image.resize((scale * image.width, scale * image.height), Image.Resampling.NEAREST)
     ys, xs = (scale * (each[1:] + each[:-1]) / 2 - 0.5 for each in bounds)

@@ -9,7 +9,7 @@ import numpy as np
 
 from game.errors import InputError
 from game.maze import text_forms
-from game.maze.grid import FLOOR, MOST_TILES_A_SIDE, START, TRAP, TREASURE, WALL, Grid
+from game.maze.grid import FLOOR, MOST_TILES_A_SIDE, START, TOO_LARGE, TRAP, TREASURE, WALL, Grid
 
 KINDS = {"floor": FLOOR, "wall": WALL, "trap": TRAP, "treasure": TREASURE, "start": START}
 USUAL_SYMBOLS = {"floor": ".0", "wall": "#1█", "trap": "TH", "treasure": "GE$", "start": "S"}
@@ -89,7 +89,7 @@ def _split(text: str, legend: Mapping[str, int]) -> tuple[list[Row], bool]:
     lines = text.replace("\xa0", " ").removesuffix("\n").split("\n")
     filled = [line for line in lines if line.strip()]
     if len(lines) > 2 * MOST_TILES_A_SIDE or max(map(len, lines)) > 30 * MOST_TILES_A_SIDE:
-        raise InputError(f"it is larger than the limit of {MOST_TILES_A_SIDE:,} tiles a side")
+        raise InputError(TOO_LARGE)
 
     def on_most_lines(pattern: str) -> bool:  # not on all, as there may be a title
         return 2 * sum(bool(re.search(pattern, line.strip())) for line in filled) > len(filled)

@@ -11,7 +11,7 @@ import numpy as np
 
 from game.errors import InputError
 from game.maze import lattice
-from game.maze.grid import MOST_TILES_A_SIDE
+from game.maze.grid import MOST_TILES_A_SIDE, TOO_LARGE
 
 STARTS = {  # of files that are not text
     b"PK\x03\x04": "a workbook or another zip file; save the maze as CSV",
@@ -43,7 +43,7 @@ def from_array(path: Path) -> str:
     if getattr(array, "ndim", 0) != 2:
         raise InputError("it should be one array with 2 dimensions, rows and columns")
     if max(array.shape) > MOST_TILES_A_SIDE:
-        raise InputError(f"it is larger than the limit of {MOST_TILES_A_SIDE:,} tiles a side")
+        raise InputError(TOO_LARGE)
     return _from_rows(array.astype(str).tolist() if array.dtype.kind == "S" else array.tolist())
 
 
@@ -101,7 +101,7 @@ def from_thin_walls(text: str) -> str:
     if any("\t" in line for line in lines):
         raise InputError("its thin walls are spaced with tabs, whose width is unknown; use spaces")
     if max(len(lines), *map(len, lines)) > 4 * MOST_TILES_A_SIDE:
-        raise InputError(f"it is larger than the limit of {MOST_TILES_A_SIDE:,} tiles a side")
+        raise InputError(TOO_LARGE)
     if lines[0].startswith("_ _") and lines[-1].startswith("|"):  # an indent that was lost
         lines[0] = f" {lines[0]}"
     width = max(map(len, lines))

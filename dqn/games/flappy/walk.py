@@ -127,17 +127,13 @@ class Walk:
     def _successors(self, level: Level, start: int) -> Level:
         """Plays each allowed action against each gap that could come into view."""
         part = slice(start, start + STATES_AT_ONCE)
-        allowed, arriving = (
-            self.choices.allowed(level.stack[part]),
-            self._arriving(level.game[part]),
-        )
+        allowed = self.choices.allowed(level.stack[part])
+        arriving = self._arriving(level.game[part])
         possible = arriving.any(axis=1, keepdims=True) | (np.arange(len(self.gaps)) == 0)
         parent, action, gap = np.argwhere(allowed[..., None] & possible[:, None]).astype(np.int32).T
         chosen = torch.from_numpy(arriving[parent] * gap[:, None]).long()
-        arrives, state = (
-            torch.from_numpy(arriving[parent, :-1]),
-            unflatten(level.game[part][parent]),
-        )
+        arrives = torch.from_numpy(arriving[parent, :-1])
+        state = unflatten(level.game[part][parent])
         tops = torch.where(arrives, self.game.gap_choices[chosen[:, :-1]], state.gap_tops)
         played = torch.from_numpy(action).long()
         state, outcome = self.game.step(state._replace(gap_tops=tops), played, chosen[:, -1:])

@@ -32,10 +32,9 @@ def figures(groups: Groups) -> Iterator[Figure]:
     for key in differing([*asked.values()]):
         if all(key in settings for settings in asked.values()):
             lines: dict[str, list[tuple[Any, list[Run]]]] = {}
+            other_keys = _others([*asked.values()], key)
             for name, settings in asked.items():
-                others = (
-                    f"{k}={settings[k]}" for k in _others([*asked.values()], key) if k in settings
-                )
+                others = (f"{k}={settings[k]}" for k in other_keys if k in settings)
                 lines.setdefault(", ".join(others), []).append((settings[key], groups[name]))
             yield _against(key, lines)
 
