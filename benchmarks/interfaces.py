@@ -59,7 +59,7 @@ def agents() -> None:
     arena = agent.task.make_arena(256, 0, Stream.TEST_GAMES)
     environment = agent.task.make_environment(arena).to(hardware.device)
     for _ in range(200):
-        environment.step(network(environment.stacks).argmax(dim=1))
+        environment.step(network.policy(environment).argmax(dim=1))
     rounds = []  # in turns, since a shared host's speed drifts
     for seed in range(5):
         started = time.perf_counter()

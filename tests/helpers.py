@@ -47,6 +47,7 @@ RECIPES = {
         "frame_skip": 3,
         "optimiser": "rmsprop",
     },
+    "memory": {"network": {"memory_units": 6}, "sequence_length": 4, "double": True},
     "uneven": {"games": 6},
     "maze": {"preset": "maze"},
     "coordinates": {"preset": "maze-coordinates"},

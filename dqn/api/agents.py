@@ -58,6 +58,7 @@ def export(agent: AgentLike, out: PathLike | None = None, force: bool = False) -
     """Writes an ONNX file: by default beside the agent or, for a shipped one, in this folder."""
     extras.require("onnx", "onnx", "onnxscript")
     player = agent if isinstance(agent, Agent) else agents.load_agent(agent)
+    player.task.refuse_memory("export")
     beside = Path("agent") if isinstance(agent, Agent) else agent_file(Path(agent))
     beside = Path(beside.name) if beside.parent.resolve() == SHIPPED.resolve() else beside
     path = Path(out or beside.with_suffix(".onnx"))

@@ -14,7 +14,7 @@ from dqn.api.boundary import PathLike, public
 from dqn.games.flappy.view import CourseSession
 from dqn.system import outputs
 from dqn.task import registry
-from dqn.task.agent import SHIPPED, Agent, Policy, kept_files, network_policy
+from dqn.task.agent import SHIPPED, Agent, Policy, kept_files
 from dqn.task.task import DEFAULT_GAME, Task, game_of
 from dqn.tools.viewer import check_can_show, show
 from dqn.tools.viewer.following import Follower
@@ -134,7 +134,7 @@ def _session(
         task.refuse_idle(layer, task.spec.practice_keys + task.spec.reward_keys)
     else:
         player, task = opened(agent or _shipped(game, layer), settings, seed)
-        policy = agent.policy if isinstance(agent, Follower) else network_policy(player.network)
+        policy = agent.policy if isinstance(agent, Follower) else player.network.policy
     if options.course:
         course = Course.parse(read_toml(options.course))
         session: Session = CourseSession(course, task, seed, policy, options.human)

@@ -40,6 +40,7 @@ def prove(
         raise InputError("precision would have no effect: a proof is always in float32")
     options, path = Options.take(settings), Path(out) if out else None
     player, task = opened(agent, settings, seed=0, game="flappy")
+    task.refuse_memory("prove")
     outputs.check(path, force=force)
     hardware = devices.set_up(options.model_copy(update={"precision": "float32"}))
     walk = Walk(task, player.network_on(hardware))

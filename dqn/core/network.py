@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dqn.core.machinery import patches
-from dqn.core.machinery.layers import Conv, Linear
-from game.settings import Real, Settings, Whole
+from dqn.core.machinery.layers import Conv, Linear, draw_weights
+from dqn.core.machinery.memory import MemorySettings, Seen
+from game.settings import Real, Whole
 
 
-class NetworkSettings(Settings):
+class NetworkSettings(MemorySettings):
     """The network."""
 
     hidden_units: Whole = Field(512, ge=1, le=8192)
@@ -76,12 +77,19 @@ class QNetwork(nn.Module):
         """Q-values, float32 [N, actions]."""
         return self.values(self.outputs(stacks))
 
+    def policy(self, seen: Seen) -> Tensor:
+        return self(seen.stacks)
+
     def outputs(self, stacks: Tensor, training: bool = False) -> Tensor:
         """The Q-values, or [N, actions, width]: their histograms' logits, or their quantiles."""
+        return self.decide(self.see(stacks, training))
+
+    def see(self, stacks: Tensor, training: bool) -> Tensor:
         if type(self.features) is Convolutions and patches.pay_off(stacks, self.unpack):
-            x = self.features.later_layers(patches.first_layer(stacks, self))  # the same, faster
-        else:
-            x = self.features.train(training)(self.unpack(stacks)).flatten(1)
+            return self.features.later_layers(patches.first_layer(stacks, self))  # the same, faster
+        return self.features.train(training)(self.unpack(stacks)).flatten(1)
+
+    def decide(self, x: Tensor) -> Tensor:
         # float32 from here on: two actions' values often differ by less than bfloat16 resolves.
         out = self.head(self.norm(self.hidden(x).to(self.head.weight.dtype)).relu())
         if self.width:
@@ -98,13 +106,6 @@ class QNetwork(nn.Module):
 
     @torch.no_grad()
     def initialise(self, seed: int) -> None:
-        generator = torch.Generator().manual_seed(seed)
-        for layer in (module for module in self.modules() if isinstance(module, Conv | Linear)):
-            if self.settings.initialisation == "paper":
-                nn.init.trunc_normal_(layer.weight, 0, 0.01, -0.02, 0.02, generator)
-                layer.bias.fill_(0.01)
-            else:
-                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu", generator=generator)
-                layer.bias.zero_()
+        draw_weights(self, self.settings.initialisation, seed)
         if self.settings.initialisation == "he":
             self.head.weight.mul_(0.1)  # so that early targets are mostly reward, not noise

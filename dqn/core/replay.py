@@ -95,7 +95,7 @@ class Replay(nn.Module):
         """The transitions that start at the given slots."""
         reward, discount, steps = self.returns(row, game)
         action = self.action[row + self.ahead[0], game].long()
-        stack, next_stack = self._stacks(torch.stack([row, row + steps]) % self.rows, game)
+        stack, next_stack = self.stacks(torch.stack([row, row + steps]) % self.rows, game)
         return Batch(stack, action, reward, discount, next_stack)
 
     def returns(self, row: Tensor, game: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -109,7 +109,7 @@ class Replay(nn.Module):
         steps, terminal = counts.sum(dim=1), (self.terminal[ahead] & counts).any(dim=1)
         return reward, self.discounts[steps].masked_fill_(terminal, 0), steps
 
-    def _stacks(self, row: Tensor, game: Tensor) -> Tensor:
+    def stacks(self, row: Tensor, game: Tensor) -> Tensor:
         rows = (row[..., None] - self.back.minimum(self.age[row, game, None])) % self.rows
         slots = game[:, None].add(rows, alpha=self.games)
         return self.frames.flatten(0, 1).index_select(0, slots.flatten()).unflatten(0, slots.shape)

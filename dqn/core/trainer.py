@@ -58,7 +58,7 @@ class Trainer(Ticks):
 
     @torch.no_grad()
     def act(self) -> None:
-        self.q.copy_(self.learner.online(self.environment.stacks))
+        self.q.copy_(self.learner.online.policy(self.environment))
         self.action.copy_(self.exploration(self.q, self.schedules.epsilon))
         for rule in self.start_rules.values():
             rule.adjust_actions(self.action)  # type: ignore[operator]

@@ -13,6 +13,7 @@ from torch import Tensor
 
 import assets
 from dqn.core.machinery.environment import Environment
+from dqn.core.machinery.memory import Memory
 from dqn.core.network import QNetwork
 from dqn.system import outputs, tensor_file, version
 from dqn.system.devices import Hardware
@@ -32,7 +33,7 @@ class Agent:
 
     def __init__(self, task: Task, network: QNetwork) -> None:
         self.task, self.network = task, network.requires_grad_(False)
-        self.stack: Tensor | None = None  # of the game that `act` is playing
+        self.reset()
 
     def network_on(self, hardware: Hardware) -> QNetwork:
         """A copy of the network, for work in large batches."""
@@ -43,6 +44,7 @@ class Agent:
 
         For an agent that sees numbers, the states are N observations.
         """
+        self.task.refuse_memory("q_values")
         batches = self.inputs(states).split(1_024)
         with torch.no_grad():
             return torch.cat([self.network(batch) for batch in batches]).numpy()
@@ -64,24 +66,25 @@ class Agent:
         save_agent(Path(path), self.task, self.network, trained_frames=0)
 
     def reset(self) -> None:
-        """Forgets the last frames. Call it when a new game starts."""
-        self.stack = None
+        """Forgets the game that `act` was playing. Call it when a new game starts."""
+        self.stacks, self.action = torch.empty(0), torch.zeros(1, dtype=torch.int64)
+        self.memory: Memory | None = None
 
     def act(self, observation: Any) -> int:
         """The action for the game's next raw frame, or a Gymnasium game's next observation."""
-        frame = self._make_frame(observation)
-        if self.stack is None:
-            self.stack = torch.stack([frame] * self.task.pipeline.stack_frames)[None]
-        push(self.stack, frame[None], torch.tensor([False]))
-        return int(self.network(self.stack).argmax()) + self.task.spec.first_action(self.task)
+        frames, first = self._make_frame(observation)[None], torch.tensor([not len(self.stacks)])
+        if first:
+            self.stacks = torch.stack([frames] * self.task.pipeline.stack_frames, dim=1)
+            self.memory = self.task.make_memory(frames)
+        push(self.stacks, frames, first)
+        if self.memory:
+            self.memory.advance(self.action, frames, first)
+        self.action = self.network.policy(self).argmax(dim=1)
+        return int(self.action) + self.task.spec.first_action(self.task)
 
     @functools.cached_property
     def _make_frame(self) -> Callable[[Any], Tensor]:
         return self.task.spec.frame_maker(self.task)
-
-
-def network_policy(network: QNetwork) -> Policy:
-    return lambda environment: network(environment.stacks)
 
 
 def copy_of(network: QNetwork, task: Task, hardware: Hardware) -> QNetwork:

@@ -23,6 +23,7 @@ from dqn.core.variants.distributions import Categorical, Quantile
 from dqn.core.variants.features import Centred, Dense, Grid
 from dqn.core.variants.munchausen import munchausen
 from dqn.core.variants.noisy import Noisy
+from dqn.core.variants.novelty import Novelty
 from dqn.core.variants.repeated_actions import RepeatedActions
 from dqn.system import user_code
 from dqn.system.siblings import load
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 KINDS = "features", "target", "loss", "exploration", "optimiser", "reward", "wrapper", "game"
 # Users' stored runs have parts of their own under these names, which come first.
-REPLACEABLE = "munchausen", "c51", "quantile", "boltzmann", "noisy", "rmsprop", "sgd"
+REPLACEABLE = "munchausen", "c51", "quantile", "boltzmann", "noisy", "rmsprop", "sgd", "novelty"
 TYPES = {bool: bool, int: Whole, float: Real, str: str}
 
 
@@ -167,7 +168,7 @@ def _add_built_in_parts() -> None:
             "noisy": Noisy,
         },
         "optimiser": {"adam": Adam, "rmsprop": RMSprop, "sgd": SGD},
-        "reward": {"game": _game_reward, "sign": _sign_of_reward},
+        "reward": {"game": _game_reward, "sign": _sign_of_reward, "novelty": Novelty},
     }
     for kind, parts in built_in.items():
         for name, make in parts.items():

@@ -36,7 +36,7 @@ def measure(
             arena.ended.fill_(True)
             playing, total = arena.ended.clone(), torch.zeros(games, device=device)
             for _ in itertools.islice(counted(itertools.count(), "evaluating", progress), cap + 1):
-                q = network(environment.stacks)
+                q = network.policy(environment)
                 step = environment.step(choose(q, epsilon) if epsilon else q.argmax(dim=1))
                 total += step.reward * playing
                 if not playing.logical_and_(~step.last).any():

@@ -7,10 +7,13 @@ from typing import Any, Self
 import torch
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
+from torch import Tensor
 
 from dqn.core.machinery.environment import Environment
+from dqn.core.machinery.memory import Memory
 from dqn.core.network import NetworkSettings, QNetwork
 from dqn.core.variants.noisy import with_noisy_layers
+from dqn.core.variants.recurrent import RecurrentNetwork
 from dqn.task import names, registry
 from dqn.task.registry import Part
 from dqn.task.skill import Skill
@@ -132,6 +135,8 @@ class Task(Settings):
             for part in registry.of_kind(*registry.KINDS)
             for key in part.settings.model_fields.keys() - (self.model_extra or {})
         }
+        if not self.network.memory_units:
+            idle["network.recall_frames"] = "it needs network.memory_units"
         if self.pipeline.grey:
             idle["pipeline.threshold"] = "grey frames have no threshold"
         if self.observation != "pixels":
@@ -172,7 +177,18 @@ class Task(Settings):
         return self.spec.make_arena(self, games, seed, stream)
 
     def make_environment(self, arena: Any, through_pygame: bool = False) -> Environment:
-        return self.spec.make_environment(self, arena, through_pygame)
+        environment = self.spec.make_environment(self, arena, through_pygame)
+        environment.memory = self.make_memory(environment.frames)
+        return environment
+
+    def make_memory(self, example_frames: Tensor) -> Memory | None:
+        if not self.network.memory_units:
+            return None
+        return Memory(self.network, example_frames, len(self.actions))
+
+    def refuse_memory(self, tool: str) -> None:
+        if self.network.memory_units:
+            raise InputError(f"{tool} cannot take an agent with memory (network.memory_units)")
 
     def make_network(self, precision: torch.dtype = torch.float32, seed: int = 0) -> QNetwork:
         """A user's features get float32, since their layers may take nothing else."""
@@ -182,7 +198,8 @@ class Task(Settings):
             features = part.make(shape, **self.settings_of(part))
             size = features.eval()(torch.zeros(2, *shape))[0].numel()
             unpack = self.spec.make_unpack(self, torch.float32 if part.origin else precision)
-            network = QNetwork(self.network, unpack, features, size, len(self.actions))
+            kind = RecurrentNetwork if self.network.memory_units else QNetwork
+            network = kind(self.network, unpack, features, size, len(self.actions))
             return with_noisy_layers(network) if self.network.noisy else network
 
     def evaluate(

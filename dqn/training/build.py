@@ -16,6 +16,7 @@ from dqn.core.schedules import Schedules
 from dqn.core.start_rules import Rewinds
 from dqn.core.trainer import Trainer
 from dqn.core.variants.adaptive_bins import StretchingBins
+from dqn.core.variants.sequences import SequenceReplay, SequenceSampling
 from dqn.system.devices import Hardware
 from dqn.task.registry import Part
 from dqn.training.config import Config
@@ -31,7 +32,7 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     environment = config.make_environment(arena, config.pygame_frames)
     device, precision = hardware or choose_hardware(config, environment.stacks)
     with device:
-        replay = Replay(config, environment.stacks)
+        replay = _replay(config, environment)
     network = config.make_network(precision, config.seed)
     network.initialise(config.seed)
     network.to(device)
@@ -45,6 +46,7 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
         "epsilon": schedules.epsilon,
         "centres": network.centres,
         "arena": arena,
+        "environment": environment,
         "log": meters.log,
     }
     parts = {part.kind: part for part in config.parts()}
@@ -63,6 +65,8 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
         ]
         reward = StretchingBins(reward, centres, config.discount)
     sampling, start_rules = _sampling(config, replay, schedules), _start_rules(config, environment)
+    if environment.memory:
+        sampling = SequenceSampling(sampling, config.sequence_length)
     trainer = Trainer(
         config, environment, replay, learner, sampling, exploration, reward, start_rules,
         schedules, meters,
@@ -90,7 +94,17 @@ def bin_centres(config: Config) -> Tensor:
             "or use --loss adaptive-histogram"
         )
     low, high = bounds
+    if not config.value_range:
+        high += getattr(config, "novelty_bonus", 0) / (1 - config.discount)
     return centres_over(high - (high - low) / (1 - config.gap_increase), high, config.network.bins)
+
+
+def _replay(config: Config, environment: Environment) -> Replay:
+    if memory := environment.memory:
+        return SequenceReplay(
+            config, environment.stacks, lambda: memory.past, config.sequence_length
+        )
+    return Replay(config, environment.stacks)
 
 
 def _sampling(config: Config, replay: Replay, schedules: Schedules) -> UniformSampling:

@@ -19,6 +19,7 @@ from dqn.core.schedules import ScheduleSettings
 from dqn.core.start_rules import RewindSettings
 from dqn.core.targets import TargetSettings
 from dqn.core.trainer import TrainerSettings
+from dqn.core.variants.sequences import SequenceSettings
 from dqn.system.devices import DeviceSettings
 from dqn.task import registry
 from dqn.task.registry import Part
@@ -44,7 +45,7 @@ class RunSettings(Settings):
     optimiser: str = Field("adam", frozen=True)
     """adam, rmsprop, sgd (with momentum 0.9), or the name of your own."""
     reward: str = Field("game", frozen=True)
-    """The reward in training: game for the game's own, sign for -1, 0 or 1, or your own."""
+    """The reward in training: game, sign (-1, 0 or 1), novelty (adds a bonus), or your own."""
     pygame_frames: bool = False
     """Draw every frame with pygame and OpenCV. The result is the same, and slower."""
     restock_every_frames: Count = 32_000
@@ -69,6 +70,7 @@ class RunSettings(Settings):
 
 class Config(
     DeviceSettings,
+    SequenceSettings,
     RewindSettings,
     ExplorationSettings,
     LearnerSettings,
@@ -172,6 +174,8 @@ class Config(
         if not self.prioritised:
             keys = "priorities_from_play", "priority_exponent", "importance_start", "importance_end"
             idle |= dict.fromkeys(keys, "it needs prioritised replay")
+        if not self.network.memory_units:
+            idle["sequence_length"] = "it needs network.memory_units"
         if self.n_step == 1:
             idle["cut_returns"] = "a return of one step cannot be cut"
         if not self.has_fixed_bins:
@@ -209,6 +213,8 @@ class Config(
             raise ValueError("rate_floor is above learning_rate, but the rate only falls")
         if self.rate_hold_frames and not self.rate_floor:
             raise ValueError("rate_hold_frames needs a rate_floor, or nothing is learned in them")
+        if self.network.memory_units and self.batch_size % self.sequence_length:
+            raise ValueError("batch_size should be a multiple of sequence_length")
         if self.network.bins and self.network.quantiles:
             raise ValueError("a network has bins or quantiles, and not both")
         if (bounds := self.value_range) and (len(bounds) != 2 or bounds[0] >= bounds[1]):

@@ -17,7 +17,8 @@ STORED_NAMES = {  # the start of a name in the trainer, and the same in the file
 }
 LOGGED = "meters.logged."
 FREE_IN_SHAPE = LOGGED, "learner.optimiser.state."  # these come into being as the run goes on
-NEWER = "meters.returns", "meters.ended_returns"  # earlier releases did not store these
+NEWER = {"meters.returns", "meters.ended_returns"}  # earlier releases did not store these
+NEWER |= {"environment.arena.game.shapes", "environment.arena.game.time_limits"}
 
 
 def stored_name(name: str) -> str:

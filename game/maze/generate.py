@@ -21,38 +21,55 @@ from game.maze.grid import (
 )
 from game.maze.search import search
 
+METHODS = "dfs", "prim"
 SPLITS = ("test", "selection", *["training"] * 6)  # by the hash of a layout
 
 
 class Recipe(NamedTuple):
-    method: str  # dfs or prim
+    method: str  # dfs, prim or mixed
     rows: int  # of cells
     columns: int
     loops: int = 0
     traps: int = 0
+    fewest_cells: int = 0  # a side, in a mix; its other numbers are the most
 
     @classmethod
     def named(cls, name: str, loops: int = 0, traps: int = 0) -> "Recipe | None":
-        """Reads a name such as `dfs:5` or `prim:8x12`. None if it is no generator's."""
-        if not re.match(r"(dfs|prim):", name):
+        """Reads a name such as `dfs:5`, `prim:8x12` or `mixed:4-11`. None if it is no such name."""
+        method, colon, size = name.partition(":")
+        if not colon or method not in (*METHODS, "mixed"):
             return None
-        match = re.fullmatch(r"(\w+):([0-9]{1,9})(?:x([0-9]{1,9}))?", name)
-        sides = [int(match[2]), int(match[3] or match[2])] if match else [0]
-        if not match or min(sides) < 2 or max(sides) > MOST_TILES_A_SIDE // 2:
+        between = "-" if method == "mixed" else "x"
+        match = re.fullmatch(rf"([0-9]{{1,9}})(?:{between}([0-9]{{1,9}}))?", size)
+        sides = [int(match[1]), int(match[2] or match[1])] if match else [0]
+        if min(sides) < 2 or max(sides) > MOST_TILES_A_SIDE // 2:
             raise InputError(
-                f"{name!r:.40} needs a size such as dfs:5 or prim:8x12, "
+                f"{name!r:.40} needs a size such as dfs:5, prim:8x12 or mixed:4-11, "
                 f"from 2 to {MOST_TILES_A_SIDE // 2:,} cells a side"
             )
-        return cls(match[1], sides[0], sides[1], loops, traps)
+        if method == "mixed":
+            return cls(method, max(sides), max(sides), loops, traps, min(sides))
+        return cls(method, sides[0], sides[1], loops, traps)
 
     @property
     def shape(self) -> tuple[int, int]:
         return 2 * self.rows + 1, 2 * self.columns + 1
 
+    def drawn(self, rng: random.Random) -> "Recipe":
+        """The recipe of one maze. Half of a mix's mazes have no loops and no traps."""
+        if self.method != "mixed":
+            return self
+        method, cells = rng.choice(METHODS), rng.randint(self.fewest_cells, self.rows)
+        if rng.random() < 0.5:
+            return Recipe(method, cells, cells)
+        loops = rng.randint(0, min(self.loops, (cells - 1) ** 2 // 2))
+        return Recipe(method, cells, cells, loops, rng.randint(0, self.traps))
+
 
 def generate(recipe: Recipe, seed: int) -> Maze:
     """A maze from the top left corner to the bottom right."""
     rng = random.Random(seed)
+    recipe = recipe.drawn(rng)
     tiles = _layout(recipe, rng)
     tiles[-2, -2] = TREASURE
     return _with_traps(Maze(tiles, (1, 1)), recipe.traps, rng)
@@ -61,11 +78,12 @@ def generate(recipe: Recipe, seed: int) -> Maze:
 def generate_in_split(recipe: Recipe, split: str, rng: random.Random) -> Maze:
     """A maze with a random start and treasure, whose walls no other split can ever have."""
     for _ in range(1_000):
-        tiles = _layout(recipe, rng)
+        drawn = recipe.drawn(rng)
+        tiles = _layout(drawn, rng)
         if split_of(tiles) == split:
             start, treasure = rng.sample(places(tiles == FLOOR), 2)
             tiles[treasure] = TREASURE
-            return _with_traps(Maze(tiles, start), recipe.traps, rng)
+            return _with_traps(Maze(tiles, start), drawn.traps, rng)
     raise InputError("these mazes have too few layouts to hold some out; make them larger")
 
 

@@ -66,11 +66,10 @@ class MazeGame(Game[MazeState]):
         )
         self.floors = nn.Buffer(torch.zeros(size, rows * columns, dtype=torch.int16))  # start first
         self.floor_counts = nn.Buffer(torch.zeros(size, dtype=torch.int64))
+        self.shapes = nn.Buffer(torch.zeros(size, 2, dtype=torch.int64))  # a mix has smaller ones
+        self.time_limits = nn.Buffer(torch.zeros(size, dtype=torch.int64))
         self.restocks = nn.Buffer(torch.zeros((), dtype=torch.int64))
         self._fill(list(range(size)))
-        self.time_limit = settings.time_limit or 2 * int((self.maze(0).tiles != WALL).sum())
-        if self.practice:
-            self.time_limit = min(self.time_limit, settings.practice_time_limit)
 
     def start(self, draws: Tensor) -> MazeState:
         zero = torch.zeros_like(draws[:, 0])
@@ -95,7 +94,8 @@ class MazeGame(Game[MazeState]):
         reward = torch.where(is_back, REWARDS[self.settings.rewards].back, self.rewards[tile])
         moves, found = state.moves + 1, tile == TREASURE
         terminal = found | (tile == TRAP)
-        outcome = Outcome(reward, found, terminal, (moves >= self.time_limit) & ~terminal)
+        timeout = (moves >= self.time_limits[state.maze]) & ~terminal
+        outcome = Outcome(reward, found, terminal, timeout)
         return MazeState(state.maze, place, state.place.clone(), moves), outcome
 
     def scene(self, state: MazeState) -> Scene:
@@ -104,10 +104,8 @@ class MazeGame(Game[MazeState]):
         if self.settings.follows:
             camera_y, camera_x = (corner - (VIEW_PIXELS - pixels) // 2 * ZOOM).unbind(dim=1)
         else:
-            margins = ((VIEW_PIXELS - side * pixels) // 2 for side in self.settings.shape)
-            camera_y, camera_x = (
-                torch.full_like(state.maze, (RIM * pixels - m) * ZOOM) for m in margins
-            )
+            margins = (VIEW_PIXELS - self.shapes[state.maze] * pixels) // 2
+            camera_y, camera_x = ((RIM * pixels - margins) * ZOOM).unbind(dim=1)
         # Downsampling keeps the corner of each ZOOM x ZOOM square; this puts its middle there.
         camera_x, camera_y = camera_x + ZOOM // 2, camera_y + ZOOM // 2
         x, y = corner[:, 1:] - camera_x[:, None], corner[:, :1] - camera_y[:, None]
@@ -128,7 +126,8 @@ class MazeGame(Game[MazeState]):
 
     def maze(self, slot: int) -> Maze:
         start = divmod(int(self.floors[slot, 0]), self.settings.shape[1])
-        return Maze(self.pool[slot, RIM:-RIM, RIM:-RIM].cpu().numpy(), start)
+        rows, columns = self.shapes[slot].tolist()
+        return Maze(self.pool[slot, RIM:, RIM:][:rows, :columns].cpu().numpy(), start)
 
     def _fill(self, slots: list[int]) -> None:
         if self.settings.endless and (recipe := self.settings.recipe):
@@ -136,13 +135,25 @@ class MazeGame(Game[MazeState]):
             mazes = [generate_in_split(recipe, self.split, rng) for _ in slots]
         else:
             mazes = [Maze.from_rows(self.settings.layout)]
-        tiles = np.stack([maze.tiles for maze in mazes])
-        is_closed = (tiles[:, border(tiles.shape[1:])] == WALL).all()
+        tiles = np.full((len(mazes), *self.settings.shape), FLOOR, np.uint8)
+        rank = np.full(tiles.shape, 2, np.uint8)  # 0 for the start, and 1 for other floor tiles
+        for padded, ranks, maze in zip(tiles, rank, mazes, strict=True):
+            corner = tuple(map(slice, maze.tiles.shape))
+            padded[corner], ranks[corner] = maze.tiles, np.where(maze.tiles == FLOOR, 1, 2)
+            ranks[maze.start] = 0
+        first = mazes[0].tiles  # generated mazes are all closed
+        is_closed = (first[border(first.shape)] == WALL).all()
         rim = (0, 0), (1, 1), (1, 1)
         ringed = np.pad(np.pad(tiles, rim, constant_values=FLOOR if is_closed else WALL), rim)
-        rank = np.where(tiles == FLOOR, 1, 2)
-        rank[range(len(mazes)), *np.transpose([maze.start for maze in mazes])] = 0
-        floors = rank.reshape(len(mazes), -1).argsort(kind="stable")
-        counts = (rank < 2).sum(axis=(1, 2))
-        for stored, new in (self.pool, ringed), (self.floors, floors), (self.floor_counts, counts):
+        for stored, new in (
+            (self.pool, ringed),
+            (self.floors, rank.reshape(len(mazes), -1).argsort(kind="stable")),
+            (self.floor_counts, (rank < 2).sum(axis=(1, 2))),
+            (self.shapes, np.array([maze.tiles.shape for maze in mazes])),
+            (self.time_limits, np.array([self._time_limit(maze) for maze in mazes])),
+        ):
             stored[slots] = torch.from_numpy(new).to(stored)
+
+    def _time_limit(self, maze: Maze) -> int:
+        limit = self.settings.time_limit or 2 * int((maze.tiles != WALL).sum())
+        return min(limit, self.settings.practice_time_limit) if self.practice else limit

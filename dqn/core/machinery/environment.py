@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from dqn.core.machinery.memory import Memory
 from game.arena import Arena, Games, Step
 from preprocess.bits import STACK_FRAMES
 from preprocess.stack import push
@@ -26,6 +27,7 @@ class Environment(nn.Module):
         self.arena, self.observe, self.source = arena, observe, source
         self.needs_host = needs_host  # whether a step does work that a CUDA graph cannot hold
         self.stacks = nn.Buffer(torch.stack([observe(source())] * stack_frames, dim=1))
+        self.memory: Memory | None = None  # a recurrent network's, which also ends with an episode
 
     @property
     def frames(self) -> Tensor:
@@ -40,15 +42,18 @@ class Environment(nn.Module):
     def step(self, action: Tensor) -> Step:
         step = self.arena.step(action)
         push(self.stacks, self._look(), step.first)
+        if self.memory:
+            self.memory.advance(action, self.frames, step.first)
         return step
 
     def restart(self, which: Tensor) -> None:
         """Starts some games again now, while the others stand still."""
+        assert not self.memory
         self.own_arena.restart(which)
         self.stacks[which] = self._look()[which, None]
 
     def snapshots(self) -> Tensor:
-        """Each game's state and stack, as one row of whole numbers."""
+        """Each game's state, stack and memory, as one row of whole numbers."""
         return torch.cat(self._columns(), dim=1)
 
     def restore(self, snapshots: Tensor) -> None:
@@ -58,8 +63,9 @@ class Environment(nn.Module):
             column.copy_(part)
 
     def _columns(self) -> list[Tensor]:
-        tensors = *self.own_arena.state, self.stacks
-        unit = torch.uint8 if self.stacks[0].nbytes % 8 else torch.int64
+        remembered = self.memory.state_dict().values() if self.memory else ()
+        tensors = *self.own_arena.state, self.stacks, *remembered
+        unit = torch.uint8 if any(tensor[0].nbytes % 8 for tensor in tensors) else torch.int64
         return [tensor.view(len(tensor), -1).view(unit) for tensor in tensors]
 
     def _look(self) -> Tensor:

@@ -33,6 +33,19 @@ class Linear(nn.Linear):
         return self.kept[1]
 
 
+@torch.no_grad()
+def draw_weights(network: nn.Module, initialisation: str, seed: int) -> None:
+    """Gives these layers their first weights; see `NetworkSettings.initialisation`."""
+    generator = torch.Generator().manual_seed(seed)
+    for layer in (module for module in network.modules() if isinstance(module, Conv | Linear)):
+        if initialisation == "paper":
+            nn.init.trunc_normal_(layer.weight, 0, 0.01, -0.02, 0.02, generator)
+            layer.bias.fill_(0.01)
+        else:
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu", generator=generator)
+            layer.bias.zero_()
+
+
 def is_large_on_a_cpu(weights: Tensor) -> bool:
     """Then it pays to check whether work on them can be skipped, which a GPU's graph cannot do."""
     return weights.is_cpu and weights.numel() >= 2**18

@@ -1,6 +1,6 @@
 """The first convolution and its pool on a CPU, worked out once for each distinct patch of pixels.
 
-Each of the pool's 10x10 outputs sees a patch of 12x12 pixels in four frames. Binary frames are
+Each of the pool's 10x10 outputs sees a patch of 12x12 pixels in each frame. Binary frames are
 mostly empty sky and solid wall, so only a tenth to a quarter of a batch's patches differ, and a
 third of the 8x8 windows in those. That depends on the data, so a GPU's graph cannot do this.
 """
@@ -27,10 +27,11 @@ WINDOWS = np.add.outer([0, 1, 8, 9], 2 * np.arange(KERNEL)).ravel()
 
 
 def pay_off(stacks: Tensor, unpack: object) -> bool:
-    is_usual = isinstance(unpack, Unpack) and unpack.shape == (STACK_FRAMES, SIZE, SIZE)
     return (
-        is_usual
-        and stacks.shape[1:] == (STACK_FRAMES, SIZE, ROW_BYTES)
+        isinstance(unpack, Unpack)
+        and stacks.shape[1:] == unpack.packed_shape
+        and unpack.shape[0] <= STACK_FRAMES
+        and unpack.shape[1:] == (SIZE, SIZE)
         and stacks.is_cpu
         and len(stacks) >= FEWEST_STACKS
     )
@@ -44,7 +45,8 @@ def first_layer(stacks: Tensor, network: Any) -> Tensor:
     halves = patches.view(np.uint32)  # each row's left 8 pixels, and next its right 8
     halves[:, 1::2] = straddle(halves[:, ::2], halves[:, 1::2], STRIDE)
     windows, where = distinct(halves.take(WINDOWS, axis=1).view(np.uint64).reshape(-1, KERNEL // 2))
-    pixels = pixels_of.view(torch.uint8).numpy().take(windows.view(np.uint8), axis=0)
+    packed = windows.view(np.uint8).reshape(-1, STACK_FRAMES)[:, : stacks.shape[1]]
+    pixels = pixels_of.view(torch.uint8).numpy().take(packed, axis=0)
     inputs = torch.from_numpy(pixels).view(pixels_of.dtype).view(len(windows), -1)
     sums = linear(inputs, weight.transpose(1, 2).flatten(1).to(inputs), bias.to(inputs))
     sums = _copies(sums.relu(), where).view(len(patches), 2, 2, -1)
@@ -60,7 +62,8 @@ def _copies(rows: Tensor, which: NDArray[np.intp]) -> Tensor:
 
 def patches_of(stacks: NDArray[np.uint8]) -> NDArray[np.uint64]:
     """[N * 100, 12]. A patch's row is two words, of 8 and of 4 pixels, each with a byte a frame."""
-    frames = cv2.merge([frame.reshape(len(stacks), -1) for frame in stacks.swapaxes(0, 1)])
+    planes = [frame.reshape(len(stacks), -1) for frame in stacks.swapaxes(0, 1)]
+    frames = cv2.merge(planes + planes[:1] * (STACK_FRAMES - len(planes)))  # fills up the words
     shape = len(stacks), SIZE + 2 * PADDING, ROW_BYTES + 1  # a blank word parts each two rows
     words = np.zeros(np.prod(shape) + 1, np.uint32)
     inside = words[1:].reshape(shape)[:, PADDING:-PADDING, :-1]

@@ -21,6 +21,7 @@ class Remembering:
 
     @torch.no_grad()
     def outputs(self, stacks: Tensor) -> Tensor:
-        if not self.latest or self.latest[0] is not stacks or self.latest[1] != stacks._version:
-            self.latest = stacks, stacks._version, self.network.outputs(stacks)
+        version = getattr(stacks, "_version", 0)  # sequences have none
+        if not self.latest or self.latest[0] is not stacks or self.latest[1] != version:
+            self.latest = stacks, version, self.network.outputs(stacks)
         return self.latest[2]

@@ -57,7 +57,7 @@ def greedy_play(network: QNetwork, environment: Environment) -> tuple[Callable[[
     @torch.inference_mode()
     def play() -> None:
         for _ in range(STEPS_A_CALL):
-            step = environment.step(network(environment.stacks).argmax(dim=1))
+            step = environment.step(network.policy(environment).argmax(dim=1))
             totals.add_(torch.stack([step.point, step.terminal]))
 
     if environment.needs_host:

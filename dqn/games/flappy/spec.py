@@ -32,6 +32,8 @@ class FlappySpec(GameSpec):
             raise ValueError(f"frame_skip can be at most {most}, the frames from pipe to pipe")
         if task.frame_skip > 1 and getattr(task, "prove_every_frames", False):
             raise ValueError("proofs need a frame_skip of 1; try --preset fast-cpu")
+        if task.network.memory_units and getattr(task, "prove_every_frames", False):
+            raise ValueError("proofs cannot take an agent with memory; try --preset fast-cpu")
 
     def can_be_solved(self, config: Any) -> bool:
         return config.prove_every_frames > 0

@@ -10,7 +10,7 @@ from dqn.core.machinery.capture import captured
 from dqn.core.machinery.environment import Environment
 from dqn.core.network import QNetwork
 from dqn.system.progress import counted
-from dqn.task.agent import Policy, network_policy
+from dqn.task.agent import Policy
 from dqn.task.skill import Skill
 from dqn.task.task import Task
 from game.maze.grid import FLOOR, Maze, Place, places
@@ -32,7 +32,7 @@ def measure(
     for done in counted(range(0, count, MAZES_AT_ONCE), "evaluating", progress):
         arena = task.make_arena(min(count - done, MAZES_AT_ONCE), seed + (done << 64), stream)
         environment = task.make_environment(arena).to(network.head.weight.device)
-        walks += walk(network_policy(network), environment)
+        walks += walk(network.policy, environment)
     return skill_of(walks, sampled=task.rules.endless)
 
 

@@ -11,7 +11,7 @@ from dqn.games.maze.evaluation import skill_of, walk
 from dqn.games.maze.table_settings import DQN_PRESETS, PRESETS, TableSettings
 from dqn.games.maze.tabular import TableLearner
 from dqn.system.shell import tensorboard_command
-from dqn.task.agent import Policy, load_agent, network_policy
+from dqn.task.agent import Policy, load_agent
 from dqn.task.task import Layer, Task
 from dqn.training import run, run_folder
 from dqn.training.metrics import MetricsLog
@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 def train(method: str, flags: Layer, seed: int, folder: Path | None) -> tuple[Task, Policy]:
     """`flags` holds the user's settings, with the maze's layout among them."""
+    policy: Policy
     if method in DQN_PRESETS:
         record, _ = run.new_run({"preset": DQN_PRESETS[method], "seed": seed}, flags)
         config = record.config
@@ -33,7 +34,7 @@ def train(method: str, flags: Layer, seed: int, folder: Path | None) -> tuple[Ta
             raise InputError(f"the preset {config.preset} is not one for the method {method}")
         folder = run.start(record, folder)
         agent = load_agent(folder)
-        task, policy = agent.task, network_policy(agent.network)
+        task, policy = agent.task, agent.network.policy
     else:
         task, policy, folder = _train_table(method, dict(flags), seed, folder)
     log.info("Its curves: %s", tensorboard_command(folder))

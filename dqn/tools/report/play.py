@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import cv2
@@ -10,8 +11,8 @@ import torch
 from matplotlib.figure import Figure as Drawing
 from torch import Tensor, nn
 
+from dqn.core.machinery.memory import Memory
 from dqn.core.network import QNetwork
-from dqn.task.agent import network_policy
 from dqn.tools.report.figure import WIDTH_INCHES, Figure, Table, label, panels, show_picture
 from dqn.tools.report.runs import Run
 from dqn.tools.viewer.session import Session
@@ -27,12 +28,13 @@ class Moment(NamedTuple):
     move: int
     raw: RGB
     stack: Tensor
+    memory: Memory | None
     max_q: float
     point: bool
 
 
 def figures(run: Run) -> Iterator[Figure]:
-    session = Session(run.agent.task, run.config.seed, network_policy(run.agent.network))
+    session = Session(run.agent.task, run.config.seed, run.agent.network.policy)
     moments = [_moment(session)]
     while not session.ended and len(moments) < MOST_FRAMES:
         session.play(session.greedy_action)
@@ -49,7 +51,8 @@ def figures(run: Run) -> Iterator[Figure]:
 
 def _moment(session: Session) -> Moment:
     stack, point = session.environment.stacks[0].clone(), bool(session.step.point)
-    return Moment(session.moves, session.raw_frame(), stack, max(session.values), point)
+    memory = copy.deepcopy(session.environment.memory)
+    return Moment(session.moves, session.raw_frame(), stack, memory, max(session.values), point)
 
 
 def _marked(played: list[Moment]) -> dict[str, Moment]:
@@ -90,12 +93,12 @@ def _stages(run: Run, moment: Moment) -> Figure:
     return Figure("preprocessing", "Preprocessing", caption, drawing)
 
 
-def saliency(network: QNetwork, stack: Tensor) -> Tensor:
+def saliency(network: QNetwork, stack: Tensor, memory: Memory | None = None) -> Tensor:
     """An image: the gradient of the best action's lead by each pixel (Simonyan et al. 2014)."""
     network = copy.deepcopy(network)
     pixels = network.unpack(stack[None]).requires_grad_()
     network.unpack = nn.Identity()
-    q = network(pixels)
+    q = network.policy(SimpleNamespace(stacks=pixels, memory=memory))
     return torch.autograd.grad(q.max() - q.mean(), pixels)[0][0].abs().sum(dim=0)
 
 
@@ -103,7 +106,7 @@ def _saliency(run: Run, moments: list[Moment]) -> Figure:
     drawing, all_axes = panels(len(moments), 3)
     rows = []
     for axes, letter, moment in zip(all_axes, "ABC", moments, strict=False):
-        heat = saliency(run.agent.network, moment.stack).numpy()
+        heat = saliency(run.agent.network, moment.stack, moment.memory).numpy()
         rows += [(letter, *place, heat[place]) for place in np.ndindex(heat.shape)]
         blurred = cv2.GaussianBlur(heat, (0, 0), 1)
         strength = blurred / max(blurred.max(), 1e-30)

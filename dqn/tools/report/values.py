@@ -33,7 +33,7 @@ def measure_values(network: QNetwork, task: Task, discount: float, seed: int) ->
         environment = task.make_environment(games)
         for _ in range(STEPS_A_GAME + horizon):
             steps.append(environment.step(action))
-            value, action = network(environment.stacks).max(dim=1)
+            value, action = network.policy(environment).max(dim=1)
             max_q.append(value)
     history = Step(*map(torch.stack, zip(*steps, strict=True)))
     return compare(torch.stack(max_q), history, discount, STEPS_A_GAME)

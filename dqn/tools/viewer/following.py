@@ -31,7 +31,7 @@ class Follower(Agent):
         if time.monotonic() >= self.next_look:
             with suppress(InputError, OSError):  # the folder may be on the move
                 self._look()
-        return self.network(environment.stacks)
+        return self.network.policy(environment)
 
     def _look(self) -> None:
         self.next_look, best = time.monotonic() + SECONDS_A_LOOK, self.folder / BEST_FILE

@@ -99,7 +99,9 @@ def test_the_rate_can_end_its_fall_early_and_hold_a_floor():
         assert trainer.settings.learning_rate_at(frames) == pytest.approx(rate)
 
 
-@pytest.mark.parametrize("recipe", ["fast", "paper", "adaptive", "practice", "uneven", "endless"])
+@pytest.mark.parametrize(
+    "recipe", ["fast", "paper", "adaptive", "practice", "uneven", "memory", "endless"]
+)
 def test_playing_beside_learning_gives_the_same_run(recipe):
     """Whichever side is the slower."""
     alone = ticked(tiny_trainer(**RECIPES[recipe]), 30)

@@ -71,6 +71,7 @@ def test_a_runs_page_stands_alone_and_holds_its_own_numbers(cli):
     ("flags", "pictures"),
     [
         (["--maze=room"], {"maze", "preprocessing", "saliency"}),
+        (["--maze=room", "--memory-units=4"], {"maze", "preprocessing", "saliency"}),
         (["--maze=room", "--observation=coordinates"], {"maze"}),
         (["--game=gym:tests.toy_game:Doors-v0", "--grey"], {"preprocessing", "saliency"}),
     ],

@@ -10,7 +10,6 @@ import pytest
 import torch
 
 from dqn import load_agent
-from dqn.task.agent import network_policy
 from dqn.task.task import Task
 from dqn.tools.viewer import make_player, panel, recording
 from dqn.tools.viewer.session import Session
@@ -29,7 +28,7 @@ def window(monkeypatch):
 
 def agent_session():
     agent = load_agent()
-    return Session(agent.task, 0, network_policy(agent.network))
+    return Session(agent.task, 0, agent.network.policy)
 
 
 def press(window, key=None, frames=1):

@@ -31,6 +31,7 @@ pytestmark = pytest.mark.usefixtures("short_evaluations")
 RUN = Path("我的 run")
 GAMES = {
     "flappy": [],
+    "memory": ["--memory-units=6", "--sequence-length=4", "--recall-frames=9"],
     "maze": ["--maze=room", "--no-stop-when-solved", "--evaluate-every-frames=100"],
     "endless": ["--endless", "--pool-size=8", "--restock-every-frames=60"],
 }

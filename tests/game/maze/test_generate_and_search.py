@@ -45,6 +45,18 @@ def test_backtracking_makes_long_corridors_and_prim_many_dead_ends():
     assert dead_ends("dfs") < 0.15 and dead_ends("prim") > 0.25
 
 
+def test_a_mix_has_every_size_and_plain_mazes_beside_those_with_loops_and_traps():
+    mix, rng = Recipe.named("mixed:2-6", loops=5, traps=2), random.Random(0)
+    drawn = [mix.drawn(rng) for _ in range(2_000)]
+    methods, rows, columns, loops, traps, _ = zip(*drawn, strict=True)
+    assert set(methods) == {"dfs", "prim"} and rows == columns and set(rows) == {*range(2, 7)}
+    assert set(loops) == {*range(6)} and set(traps) == {0, 1, 2}
+    assert 0.5 < sum(not (each.loops or each.traps) for each in drawn) / len(drawn) < 0.65
+    for seed in range(50):
+        assert flood_moves(generate(mix, seed))
+        assert flood_moves(generate_in_split(mix, "test", rng))
+
+
 def test_no_layout_is_in_two_splits():
     def layouts(split):
         rng = random.Random(0)
@@ -55,7 +67,7 @@ def test_no_layout_is_in_two_splits():
     assert all(len(a) > 3 and not a & b for a, b in itertools.permutations(splits, 2))
 
 
-@pytest.mark.parametrize("name", ["dfs:", "dfs:1", "prim:5x", "dfs:1001", "dfs:-3"])
+@pytest.mark.parametrize("name", ["dfs:", "dfs:1", "prim:5x", "dfs:1001", "dfs:-3", "mixed:3x4"])
 def test_a_bad_size_is_refused(name):
     with pytest.raises(InputError, match="from 2 to 1,000 cells"):
         Recipe.named(name)

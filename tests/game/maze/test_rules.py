@@ -5,6 +5,7 @@ import torch
 
 from dqn.task.task import Task
 from game.maze.generate import split_of
+from game.maze.grid import FLOOR
 from game.rng import Stream
 from preprocess.bits import unpack
 
@@ -83,3 +84,37 @@ def test_restocking_replaces_only_idle_mazes_and_keeps_to_the_split():
     exam.step(torch.zeros(20, dtype=torch.int64))
     assert len(exam.state.maze.unique()) == 20
     assert {split_of(exam.game.maze(slot).tiles) for slot in exam.state.maze} == {"test"}
+
+
+@pytest.mark.parametrize("view", ["whole", "follow"])
+def test_a_maze_of_a_mix_looks_and_plays_as_it_does_alone(view):
+    rules = {"view": view, "tile_pixels": 4}
+    task = maze_task(source="mixed:3-6", loops=3, traps=2, endless=True, **rules)
+    mix = task.make_environment(task.make_arena(12, 0, Stream.TEST_GAMES))
+    mix.step(torch.zeros(12, dtype=torch.int64))
+    mazes = [mix.arena.game.maze(slot) for slot in mix.arena.state.maze]
+    assert len({maze.tiles.shape for maze in mazes}) > 2
+    assert {split_of(maze.tiles) for maze in mazes} == {"test"}
+    tasks = [maze_task(layout=maze.rows(), **rules) for maze in mazes]
+    singles = [each.make_environment(each.make_arena(1, 0, Stream.TEST_GAMES)) for each in tasks]
+    for single in singles:
+        single.step(torch.tensor([0]))
+
+    playing = set(range(12))
+    while playing:
+        action = torch.randint(4, (12,))
+        step = mix.step(action)
+        for game in sorted(playing):
+            alone = singles[game].step(action[game, None])
+            assert [part[game] for part in step] == [part[0] for part in alone]
+            assert torch.equal(mix.frames[game], singles[game].frames[0])
+            if alone.last:
+                playing.remove(game)
+
+
+def test_training_in_a_mix_starts_inside_the_maze():
+    task = maze_task(source="mixed:3-8", endless=True, pool_size=20)
+    arena = task.make_arena(200, 0, Stream.TRAINING_GAMES)
+    arena.step(torch.zeros(200, dtype=torch.int64))
+    for slot, place in zip(arena.state.maze, arena.state.place.tolist(), strict=True):
+        assert arena.game.maze(slot).tiles[*place] == FLOOR

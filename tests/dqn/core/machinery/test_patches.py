@@ -29,8 +29,13 @@ def values_and_gradients(network, stacks):
 
 @pytest.mark.parametrize("kind", ["flappy", "maze", "noise", "blank"])
 @pytest.mark.parametrize("hashes_collide", [False, True])
-def test_values_and_gradients_equal_the_plain_convolution(kind, hashes_collide, monkeypatch):
-    network, stacks = Task(network={"lit_value": 3}).make_network().double(), stacks_of(kind)
+@pytest.mark.parametrize("frames", [1, 3, 4])
+def test_values_and_gradients_equal_the_plain_convolution(
+    kind, hashes_collide, frames, monkeypatch
+):
+    task = Task(network={"lit_value": 3}, pipeline={"stack_frames": frames})
+    network, stacks = task.make_network().double(), stacks_of(kind)[:, :frames].contiguous()
+    assert patches.pay_off(stacks, network.unpack)
     if hashes_collide:
         monkeypatch.setattr(patches, "ROW_FACTORS", np.zeros(12, np.uint64))
     fast = values_and_gradients(network, stacks)

@@ -14,7 +14,7 @@ from dqn.commands import main
 from dqn.games.flappy import choices, drills
 from dqn.games.flappy.view import CourseSession
 from dqn.games.flappy.walk import Walk, flatten, unflatten, widening_walks
-from dqn.task.agent import network_policy, save_agent
+from dqn.task.agent import save_agent
 from dqn.task.task import Task
 from game.flappy.rules import Flappy
 from preprocess.pipeline import PygameFrames
@@ -89,7 +89,7 @@ def test_the_walk_agrees_with_brute_force_and_each_crash_replays(seed, tolerance
     crashes = {(move.level, move.place, move.action) for move in walk.crashes}
     assert (walk.states, len(crashes)) == brute_force(task, network, walk.choices.tolerance)
     for crash in walk.crashes[:: max(len(walk.crashes) // 12, 1)]:
-        session = CourseSession(walk.course_to(crash), task, 0, network_policy(network))
+        session = CourseSession(walk.course_to(crash), task, 0, network.policy)
         for _ in range(2):  # a restart meets the same pipes
             while not session.ended and session.moves <= crash.level:
                 session.play(session.greedy_action)
