@@ -51,7 +51,7 @@ RECIPES = {
     "uneven": {"games": 6},
     "maze": {"preset": "maze"},
     "coordinates": {"preset": "maze-coordinates"},
-    "endless": {"preset": "maze-endless", "maze": {"pool_size": 8}},
+    "endless": {"preset": "maze-endless", "maze": {"pool_size": 8}, "network": {"memory_units": 8}},
 }
 
 

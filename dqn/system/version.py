@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 ROOT = Path(__file__).parents[2]
 
 

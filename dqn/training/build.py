@@ -1,5 +1,6 @@
 """Turns a config into a trainer. Only this file asks which parts a config wants."""
 
+import functools
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from dqn.core.schedules import Schedules
 from dqn.core.start_rules import Rewinds
 from dqn.core.trainer import Trainer
 from dqn.core.variants.adaptive_bins import StretchingBins
+from dqn.core.variants.novelty import Novelty
 from dqn.core.variants.sequences import SequenceReplay, SequenceSampling
 from dqn.system.devices import Hardware
 from dqn.task.registry import Part
@@ -30,9 +32,10 @@ GAME_KINDS = "game", "wrapper"
 def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     arena = config.make_arena(config.games, config.seed, Stream.TRAINING_GAMES)
     environment = config.make_environment(arena, config.pygame_frames)
-    device, precision = hardware or choose_hardware(config, environment.stacks)
+    make_replay = functools.partial(_replay, config, environment)
+    device, precision = hardware or choose_hardware(config, make_replay)
     with device:
-        replay = _replay(config, environment)
+        replay = make_replay()
     network = config.make_network(precision, config.seed)
     network.initialise(config.seed)
     network.to(device)
@@ -94,8 +97,8 @@ def bin_centres(config: Config) -> Tensor:
             "or use --loss adaptive-histogram"
         )
     low, high = bounds
-    if not config.value_range:
-        high += getattr(config, "novelty_bonus", 0) / (1 - config.discount)
+    if not config.value_range and any(part.make is Novelty for part in config.parts()):
+        high += dict(config)["novelty_bonus"] / (1 - config.discount)
     return centres_over(high - (high - low) / (1 - config.gap_increase), high, config.network.bins)
 
 

@@ -1,6 +1,7 @@
 """Chooses the device for a run, and checks that the run fits on it."""
 
 import logging
+from collections.abc import Callable
 
 import torch
 
@@ -14,9 +15,9 @@ WORKING_BYTES, BYTES_A_PIXEL = 300_000_000, 62.5
 log = logging.getLogger(__name__)
 
 
-def choose_hardware(config: Config, example_stacks: torch.Tensor) -> devices.Hardware:
+def choose_hardware(config: Config, make_replay: Callable[[], Replay]) -> devices.Hardware:
     with torch.device("meta"):  # has shapes, but takes no memory
-        replay_bytes = sum(buffer.nbytes for buffer in Replay(config, example_stacks).buffers())
+        replay_bytes = sum(buffer.nbytes for buffer in make_replay().buffers())
     hardware = devices.set_up(config)
     shortage = _shortage(config, replay_bytes, hardware)
     if config.device == "auto":
@@ -35,7 +36,10 @@ def choose_hardware(config: Config, example_stacks: torch.Tensor) -> devices.Har
 def _shortage(config: Config, replay_bytes: int, hardware: devices.Hardware) -> str | None:
     """If the run does not fit in the device's free memory, what to do about it."""
     stack_bytes = BYTES_A_PIXEL * config.pipeline.image_size**2
-    working = WORKING_BYTES + stack_bytes * (config.games + 2 * config.batch_size)
+    stacks = config.games + 2 * config.batch_size
+    if config.network.memory_units:  # the target network runs on beyond each sequence
+        stacks += config.n_step * config.batch_size // config.sequence_length
+    working = WORKING_BYTES + stack_bytes * stacks
     if hardware.device.type != "cuda" or config.observation != "pixels":
         working = 0
     free = hardware.free_bytes()

@@ -31,7 +31,7 @@ class Recipe(NamedTuple):
     columns: int
     loops: int = 0
     traps: int = 0
-    fewest_cells: int = 0  # a side, in a mix; its other numbers are the most
+    fewest_cells: int = 0  # a side, in a mix; `rows` is then the most
 
     @classmethod
     def named(cls, name: str, loops: int = 0, traps: int = 0) -> "Recipe | None":
@@ -56,14 +56,13 @@ class Recipe(NamedTuple):
         return 2 * self.rows + 1, 2 * self.columns + 1
 
     def drawn(self, rng: random.Random) -> "Recipe":
-        """The recipe of one maze. Half of a mix's mazes have no loops and no traps."""
+        """The recipe of one maze. Unless they are given, half of a mix has loops and traps."""
         if self.method != "mixed":
             return self
         method, cells = rng.choice(METHODS), rng.randint(self.fewest_cells, self.rows)
-        if rng.random() < 0.5:
-            return Recipe(method, cells, cells)
-        loops = rng.randint(0, min(self.loops, (cells - 1) ** 2 // 2))
-        return Recipe(method, cells, cells, loops, rng.randint(0, self.traps))
+        if self.loops or self.traps or rng.random() < 0.5:
+            return Recipe(method, cells, cells, self.loops, self.traps)
+        return Recipe(method, cells, cells, rng.randrange(cells), rng.randint(0, cells // 2))
 
 
 def generate(recipe: Recipe, seed: int) -> Maze:

@@ -10,8 +10,6 @@ from dqn.core.machinery.memory import Seen
 from dqn.core.network import NetworkSettings, QNetwork
 from game.errors import InputError
 
-LONGEST_FIRST_MEMORY = 64  # frames; before learning, the units forget at rates spread up to this
-
 
 class Sequences(NamedTuple):
     """B runs of T frames each. In a batch, this takes the place of plain stacks."""
@@ -86,11 +84,3 @@ class RecurrentNetwork(QNetwork):
         inputs = torch.cat([summary.unflatten(0, past.shape[:2]), cues], dim=2).to(features)
         states = self.gru(inputs, stored, restarts)
         return torch.cat([inputs, states.to(features)], dim=2).flatten(0, 1), states
-
-    @torch.no_grad()
-    def initialise(self, seed: int) -> None:
-        """A unit whose update gate is 1 / n remembers about n frames (Tallec and Ollivier 2018)."""
-        super().initialise(seed)
-        update_bias = self.gru.from_input.bias.chunk(3)[1]
-        frames = LONGEST_FIRST_MEMORY ** torch.linspace(0, 1, len(update_bias))
-        update_bias.copy_(-frames.log())

@@ -22,7 +22,7 @@ from game.settings import Settings, Whole
 class SequenceSettings(Settings):
     """Learning with memory."""
 
-    sequence_length: Whole = Field(8, ge=1, le=1_024)
+    sequence_length: Whole = Field(4, ge=1, le=1_024)
     """With memory: how many frames in a row are replayed. It must divide batch_size."""
 
 

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from dqn.core.replay import Replay
 from dqn.core.trainer import Trainer
 from dqn.system import cards, devices, shell
 from dqn.tools.sweep import local
@@ -90,7 +91,8 @@ def machine(monkeypatch):
 def chosen(**settings):
     """The preset and the hardware with which `train.py` would go ahead."""
     config = configure.new_config(settings)
-    return config.preset, *choose_hardware(config, torch.zeros(config.games, 4, 80, 10).byte())
+    stacks = torch.zeros(config.games, 4, 80, 10).byte()
+    return config.preset, *choose_hardware(config, lambda: Replay(config, stacks))
 
 
 def warned(caplog):

@@ -46,12 +46,13 @@ def test_backtracking_makes_long_corridors_and_prim_many_dead_ends():
 
 
 def test_a_mix_has_every_size_and_plain_mazes_beside_those_with_loops_and_traps():
-    mix, rng = Recipe.named("mixed:2-6", loops=5, traps=2), random.Random(0)
+    mix, rng = Recipe.named("mixed:2-6"), random.Random(0)
     drawn = [mix.drawn(rng) for _ in range(2_000)]
     methods, rows, columns, loops, traps, _ = zip(*drawn, strict=True)
     assert set(methods) == {"dfs", "prim"} and rows == columns and set(rows) == {*range(2, 7)}
-    assert set(loops) == {*range(6)} and set(traps) == {0, 1, 2}
+    assert set(loops) == {*range(6)} and set(traps) == {*range(4)}
     assert 0.5 < sum(not (each.loops or each.traps) for each in drawn) / len(drawn) < 0.65
+    assert Recipe.named("mixed:4-6", loops=2).drawn(rng)[3:5] == (2, 0)
     for seed in range(50):
         assert flood_moves(generate(mix, seed))
         assert flood_moves(generate_in_split(mix, "test", rng))

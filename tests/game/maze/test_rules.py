@@ -89,7 +89,7 @@ def test_restocking_replaces_only_idle_mazes_and_keeps_to_the_split():
 @pytest.mark.parametrize("view", ["whole", "follow"])
 def test_a_maze_of_a_mix_looks_and_plays_as_it_does_alone(view):
     rules = {"view": view, "tile_pixels": 4}
-    task = maze_task(source="mixed:3-6", loops=3, traps=2, endless=True, **rules)
+    task = maze_task(source="mixed:3-6", endless=True, **rules)
     mix = task.make_environment(task.make_arena(12, 0, Stream.TEST_GAMES))
     mix.step(torch.zeros(12, dtype=torch.int64))
     mazes = [mix.arena.game.maze(slot) for slot in mix.arena.state.maze]

@@ -87,7 +87,7 @@ class Hint(gymnasium.Env):
 
 
 def test_only_a_network_with_memory_learns_a_game_that_needs_it():
-    sizes = {"frames": 8_000, "games": 16, "frames_per_update": 16, "batch_size": 32, "threads": 1}
+    sizes = {"frames": 24_000, "games": 16, "batch_size": 32, "discount": 0.9}
     plain, recurrent = (
         dqn.train(env=Hint, **sizes, hidden_units=32, memory_units=units, evaluation_frames=1)
         for units in (0, 16)
@@ -133,3 +133,9 @@ def test_tools_that_need_no_more_than_a_state_say_that_they_cannot_take_memory(r
 )
 def test_settings_that_do_not_fit_are_refused(flags, message, refusal):
     assert message in refusal("train", *tiny_flags(), *flags.split())
+
+
+def test_the_stored_memory_counts_in_the_size_of_replay(caplog):
+    with caplog.at_level("INFO", "dqn"):
+        tiny_trainer(network={"memory_units": 498}, replay_frames=10_000)
+    assert "Replay takes 18 MB." in caplog.messages  # 800 bytes a frame, and 1,000 for its memory
