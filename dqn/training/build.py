@@ -11,6 +11,7 @@ from dqn.core.losses import centres_over
 from dqn.core.machinery.environment import Environment
 from dqn.core.machinery.meters import Meters
 from dqn.core.machinery.optimisers import TorchOptimiser
+from dqn.core.network import QNetwork
 from dqn.core.replay import Replay
 from dqn.core.sampling import PrioritiesFromPlay, PrioritisedSampling, UniformSampling
 from dqn.core.schedules import Schedules
@@ -20,6 +21,7 @@ from dqn.core.variants.adaptive_bins import StretchingBins
 from dqn.core.variants.novelty import Novelty
 from dqn.core.variants.sequences import SequenceReplay, SequenceSampling
 from dqn.system.devices import Hardware
+from dqn.task import registry
 from dqn.task.registry import Part
 from dqn.training.config import Config
 from dqn.training.hardware import choose_hardware
@@ -41,21 +43,10 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     network.to(device)
     schedules, meters = Schedules(config, device), Meters(config.actions, config.games)
 
-    weights = config.random_action_weights or (1.0,) * len(config.actions)
-    supplies = dict(config) | {  # what a part may ask for
-        "random_action_weights": weights,
-        "random_probabilities": (torch.tensor(weights) / sum(weights)).to(device),
-        "actions": len(config.actions),
-        "epsilon": schedules.epsilon,
-        "centres": network.centres,
-        "arena": arena,
-        "environment": environment,
-        "log": meters.log,
-    }
+    supplies = _supplies(config, environment, network, schedules, meters)
     parts = {part.kind: part for part in config.parts()}
     target, loss, exploration, reward = (
-        _module(parts[kind], supplies | {"rng": Rng(config.seed, Stream[kind.upper()])})
-        for kind in ("target", "loss", "exploration", "reward")
+        _module(parts[kind], supplies) for kind in ("target", "loss", "exploration", "reward")
     )
     optimiser = _optimiser(parts["optimiser"], network, supplies)
     learner = Learner(config, network, target, loss, optimiser)
@@ -82,6 +73,14 @@ def make_trainer(config: Config, hardware: Hardware | None = None) -> Trainer:
     return trainer
 
 
+def make_reward(config: Config, environment: Environment, network: QNetwork) -> nn.Module:
+    """The reward of training, for games outside it. These are the rewards that Q-values sum."""
+    schedules = Schedules(config, environment.stacks.device)
+    meters, count = Meters(config.actions, 1), len(environment.stacks)
+    supplies = _supplies(config, environment, network, schedules, meters) | {"games": count}
+    return _module(registry.find("reward", config.reward, config.imports), supplies)
+
+
 def place_bins(learner: Learner, config: Config) -> None:
     """Over this run's values, even for loaded weights: that leaves their best action alone."""
     if config.has_fixed_bins:
@@ -100,6 +99,27 @@ def bin_centres(config: Config) -> Tensor:
     if not config.value_range and any(part.make is Novelty for part in config.parts()):
         high += dict(config)["novelty_bonus"] / (1 - config.discount)
     return centres_over(high - (high - low) / (1 - config.gap_increase), high, config.network.bins)
+
+
+def _supplies(
+    config: Config,
+    environment: Environment,
+    network: QNetwork,
+    schedules: Schedules,
+    meters: Meters,
+) -> dict[str, Any]:
+    """What a part may ask for."""
+    weights = config.random_action_weights or (1.0,) * len(config.actions)
+    return dict(config) | {
+        "random_action_weights": weights,
+        "random_probabilities": (torch.tensor(weights) / sum(weights)).to(schedules.values.device),
+        "actions": len(config.actions),
+        "epsilon": schedules.epsilon,
+        "centres": network.centres,
+        "arena": environment.arena,
+        "environment": environment,
+        "log": meters.log,
+    }
 
 
 def _replay(config: Config, environment: Environment) -> Replay:
@@ -139,7 +159,7 @@ def _optimiser(part: Part, network: nn.Module, supplies: dict[str, Any]) -> nn.M
 
 
 def _module(part: Part, supplies: dict[str, Any]) -> nn.Module:
-    keywords = _keywords(part, supplies)
+    keywords = _keywords(part, supplies | {"rng": Rng(supplies["seed"], Stream[part.kind.upper()])})
     if not isinstance(part.make, type):
         return Called(part, part.make, keywords)
     return Called(part, part.make(**keywords), {}) if part.origin else part.make(**keywords)

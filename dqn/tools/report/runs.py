@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from dqn.task import registry
 from dqn.task.agent import BEST_FILE, STATE_FILE, Agent, load_agent
 from dqn.task.spec import GameSpec
 from dqn.task.task import spec_of
@@ -84,11 +85,12 @@ class Run:
 
     @functools.cached_property
     def values(self) -> Values:
-        if self.unplayable:
+        """Needs the very code that gave the rewards in training."""
+        name, code = self.config.reward, self.record.code.get(self.config.reward)
+        is_at_hand = any((p.name, p.code) == (name, code) for p in registry.of_kind("reward"))
+        if self.unplayable or not is_at_hand:
             return Values(math.nan, math.nan)
-        return measure_values(
-            self.agent.network, self.agent.task, self.config.discount, self.config.seed
-        )
+        return measure_values(self.agent, self.config)
 
 
 Groups = dict[str, list[Run]]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dqn.core.network import QNetwork
-from dqn.task.task import Task
+from dqn.task.agent import Agent
+from dqn.training.build import make_reward
+from dqn.training.config import Config
 from game.arena import Step
 from game.rng import Stream
 
@@ -24,15 +25,18 @@ class Values(NamedTuple):
 
 
 @torch.no_grad()
-def measure_values(network: QNetwork, task: Task, discount: float, seed: int) -> Values:
+def measure_values(agent: Agent, config: Config) -> Values:
+    network, task, discount = agent.network, agent.task, config.discount
     horizon = next(
         (h for h in range(LONGEST_HORIZON) if discount**h < MOST_UNSEEN), LONGEST_HORIZON
     )
     max_q, steps, action = [], [], torch.zeros(GAMES, dtype=torch.int64)
-    with closing(task.make_arena(GAMES, seed, Stream.TEST_GAMES)) as games:
+    with closing(task.make_arena(GAMES, config.seed, Stream.TEST_GAMES)) as games:
         environment = task.make_environment(games)
+        reward = make_reward(config, environment, network)
         for _ in range(STEPS_A_GAME + horizon):
-            steps.append(environment.step(action))
+            step = environment.step(action)
+            steps.append(step._replace(reward=reward(step, action)))
             value, action = network.policy(environment).max(dim=1)
             max_q.append(value)
     history = Step(*map(torch.stack, zip(*steps, strict=True)))

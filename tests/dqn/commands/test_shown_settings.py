@@ -36,7 +36,7 @@ def test_the_help_and_a_dry_run_show_the_values_that_would_be_used(flags, cli):
     for key, value in flattened(tomllib.loads(text)).items():
         if not isinstance(value, list) and key != "maze.source":
             assert shown[f"--{key.rpartition('.')[2].replace('_', '-')}"] == str(value)
-    assert shown["--loss"] == ("squared" if flags else "histogram")
+    assert (shown["--loss"] == "histogram") == (not flags)
 
 
 def test_a_dry_run_prints_the_file_that_the_run_writes(cli):

@@ -10,6 +10,7 @@ import pytest
 import torch
 from PIL import Image
 
+import dqn
 from dqn import load_agent
 from dqn.games.flappy.evaluation import had_no_crash, skill_of
 from dqn.task.agent import save_agent
@@ -18,12 +19,12 @@ from dqn.tools.report import comparison, play
 from dqn.tools.report.figure import STYLE, Table, fit_scale, panels
 from dqn.tools.report.labels import fonts_and_labels
 from dqn.tools.report.page import write_csv
-from dqn.tools.report.runs import find_runs, grouped
+from dqn.tools.report.runs import Run, find_runs, grouped
 from dqn.tools.report.statistics import range_confidence, spread
 from dqn.tools.report.values import compare
 from game.arena import Step
 from preprocess.bits import images_of
-from tests.helpers import ROOT, metrics, tiny_flags
+from tests.helpers import ROOT, TINY, metrics, tiny_flags
 
 pytestmark = pytest.mark.usefixtures("short_evaluations")
 LOGGED = {"skill", "cost", "reward-and-q", "first-layer", "max-q"}
@@ -250,3 +251,18 @@ def test_saliency_is_the_slope_of_the_best_actions_lead():
     assert ((leads[1:] - leads[0]).abs().sum() / 1e-7).item() == pytest.approx(
         heat.max().item(), rel=1e-3
     )
+
+
+def test_the_return_that_is_set_against_max_q_sums_the_rewards_of_training(monkeypatch):
+    built_in = dict(dqn.task.registry._parts)
+    dqn.register("reward", "tripled")(lambda step, action: 3 * step.reward)
+    runs = {}
+    for name in "game", "tripled":
+        dqn.train(**TINY, reward=name, out=name)
+        shutil.copy("game/best.safetensors", "agent")
+        shutil.copy("agent", f"{name}/best.safetensors")
+        runs[name] = Run(Path(name)).values
+    assert runs["tripled"].collected == pytest.approx(3 * runs["game"].collected)
+    assert runs["game"].collected and runs["tripled"].max_q == runs["game"].max_q
+    monkeypatch.setattr(dqn.task.registry, "_parts", built_in)
+    assert math.isnan(Run(Path("tripled")).values.collected)

@@ -396,7 +396,7 @@ def test_what_each_release_stored_still_opens_and_resumes(stored, cli):
     expected = json.loads((stored / "expected.json").read_text())
     agent = load_agent(RUN)
     arena = agent.task.make_arena(1, 0, Stream.TEST_GAMES)
-    q = agent.network(agent.task.make_environment(arena).stacks)
+    q = agent.network.policy(agent.task.make_environment(arena))
     assert q[0].tolist() == pytest.approx(expected["first_q"], abs=1e-5)
 
     cli("train", "--resume", RUN, "--import=tests.toy_game")

@@ -126,7 +126,7 @@ def test_tools_that_need_no_more_than_a_state_say_that_they_cannot_take_memory(r
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--sequence-length=4", "it needs network.memory_units"),
+        ("--sequence-length=2", "it needs network.memory_units"),
         ("--recall-frames=4", "it needs network.memory_units"),
         ("--memory-units=4 --sequence-length=3", "multiple of sequence_length"),
     ],

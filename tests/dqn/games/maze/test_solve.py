@@ -129,7 +129,8 @@ def test_a_mistake_gets_one_line_before_any_training(arguments, message, refusal
     assert not list(Path().iterdir())
 
 
-def test_the_shipped_agent_solves_unseen_mazes(cli, device):
-    path = SHIPPED / "maze.safetensors"
-    results = json.loads(cli("evaluate", path, "--frames=2e4", "--json", "--device", device))
-    assert results["mazes"] == 200 and results["success_rate"] > 0.9
+@pytest.mark.parametrize("maze", ["dfs:11", "prim:7 --loops=4 --traps=2"])
+def test_the_shipped_agent_solves_unseen_mazes(maze, cli, device):
+    flags = f"--maze={maze} --endless --frames=6e3 --json --device={device}".split()
+    results = json.loads(cli("evaluate", SHIPPED / "maze.safetensors", *flags))
+    assert results["mazes"] == 60 and results["success_rate"] >= 0.95
