@@ -22,6 +22,7 @@ NEWER |= {"environment.arena.game.shapes", "environment.arena.game.time_limits"}
 
 
 def stored_name(name: str) -> str:
+    name = name.replace("sampling.ends.", "sampling.")  # the same with sequences as without
     start = next((start for start in STORED_NAMES if name.startswith(start)), "")
     return (STORED_NAMES.get(start, "") + name.removeprefix(start)).replace(".rng.", ".dice.")
 
