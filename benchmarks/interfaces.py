@@ -54,6 +54,8 @@ def environments() -> None:
 def agents() -> None:
     agent, frame = load_agent(), gymnasium.make(FLAPPY).reset()[0]
     print_row("`act` on one frame", f"{1e3 / per_second(lambda: agent.act(frame)):.2f} ms")
+    walker, view = load_agent("maze"), gymnasium.make(MAZE).reset()[0]
+    print_row("The same with memory", f"{1e3 / per_second(lambda: walker.act(view)):.2f} ms")
     hardware = devices.set_up(devices.DeviceSettings())
     network, frames = agent.network_on(hardware).requires_grad_(False), 256_000
     arena = agent.task.make_arena(256, 0, Stream.TEST_GAMES)
@@ -77,6 +79,8 @@ def training() -> None:
         "Training in float32": {"precision": "float32"},
         "Training on 40 x 40 frames": {"pipeline": {"image_size": 40}},
         "Training on 84 x 84 frames": {"pipeline": {"image_size": 84}},
+        "Training with memory": {"preset": "memory"},
+        "Training in endless mazes": {"preset": "maze-endless"},
         "Training, replay of 2 million": {"replay_frames": 2_000_000},
         "Training through pygame": {"pygame_frames": True},
     }

@@ -77,7 +77,7 @@ class Arena(Games, Generic[State]):
         point, terminal = outcome.point & playing, outcome.terminal & playing
         last = terminal | (outcome.timeout & playing)
         self.ended.copy_(last)
-        self.score.mul_(playing).add_(point)
+        torch.addcmul(point, self.score, playing, out=self.score)
         return Step(outcome.reward * playing, point, terminal, last, first)
 
     def _further_frame(self, action: Tensor, so_far: Step) -> Step:
