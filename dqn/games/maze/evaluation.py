@@ -13,6 +13,7 @@ from dqn.system.progress import counted
 from dqn.task.agent import Policy
 from dqn.task.skill import Skill
 from dqn.task.task import Task
+from game.arena import Arena
 from game.maze.grid import FLOOR, Maze, Place, places
 from game.maze.rules import MazeGame
 from game.maze.search import Route, search
@@ -32,35 +33,49 @@ def measure(
     for done in counted(range(0, count, MAZES_AT_ONCE), "evaluating", progress):
         arena = task.make_arena(min(count - done, MAZES_AT_ONCE), seed + (done << 64), stream)
         environment = task.make_environment(arena).to(network.head.weight.device)
-        walks += walk(network.policy, environment)
+        walks += walk(network.policy, task, environment)
     return skill_of(walks, sampled=task.rules.endless)
 
 
 @torch.no_grad()
-def walk(policy: Policy, environment: Environment) -> list[tuple[Maze, Route]]:
+def walk(policy: Policy, task: Task, environment: Environment) -> list[tuple[Maze, Route]]:
     """Each game's maze, and the greedy route of its first episode. The games must be unstarted."""
     arena = environment.own_arena
     environment.step(torch.zeros_like(arena.score))
     mazes = [_game(environment).maze(slot) for slot in arena.state.maze.tolist()]
+    return list(zip(mazes, _routes(policy, task, environment), strict=True))
+
+
+def _routes(policy: Policy, task: Task, environment: Environment) -> list[Route]:
+    """From where each game is now. A few walks take far longer than most, and go on alone."""
+    arena = environment.own_arena
     trail, moves = [arena.state.place.clone()], torch.zeros_like(arena.score)
-    walking, solved = ~arena.ended, arena.ended.clone()
+    walking, solved, earlier = ~arena.ended, arena.ended.clone(), arena.state.moves.clone()
 
     def move() -> None:
         step = environment.step(policy(environment).argmax(dim=1))
-        torch.where(walking, arena.state.moves, moves, out=moves)
+        torch.where(walking, arena.state.moves - earlier, moves, out=moves)
         solved.logical_or_(walking & step.point)
         walking.masked_fill_(step.last, False)
 
     fast_move = move if environment.needs_host else captured(move, moves.device)
-    while walking.any():
+    few = arena.count // 4 if moves.is_cpu else 0  # on a GPU, fewer games are no faster
+    while walking.sum() > few:
         for _ in range(1 if moves.is_cpu else GPU_MOVES_A_CHECK):
             fast_move()
             trail.append(arena.state.place.clone())
-    routes = zip(torch.stack(trail, dim=1).tolist(), moves.tolist(), solved.tolist(), strict=True)
-    return [
-        (maze, Route(_tile_by_tile(path, arena.frame_skip)[: length + 1], found))
-        for maze, (path, length, found) in zip(mazes, routes, strict=True)
+    found = zip(torch.stack(trail, dim=1).tolist(), moves.tolist(), solved.tolist(), strict=True)
+    routes = [
+        Route(_tile_by_tile(path, arena.frame_skip)[: length + 1], is_solved)
+        for path, length, is_solved in found
     ]
+    if games := walking.nonzero()[:, 0].tolist():
+        rest = task.make_environment(Arena(arena.game, len(games), arena.rng, arena.frame_skip))
+        rest.restore(environment.snapshots()[games])
+        rest.arena.ended.fill_(False)
+        for game, route in zip(games, _routes(policy, task, rest), strict=True):
+            routes[game] = Route([*routes[game].path, *route.path[1:]], route.solved)
+    return routes
 
 
 def _tile_by_tile(trail: list[list[int]], frame_skip: int) -> list[Place]:

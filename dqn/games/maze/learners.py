@@ -42,7 +42,8 @@ def train(method: str, flags: Layer, seed: int, folder: Path | None) -> tuple[Ta
 
 
 def greedy_walk(task: Task, policy: Policy) -> tuple[Maze, Route]:
-    return walk(policy, task.make_environment(task.make_arena(1, 0, Stream.TEST_GAMES)))[0]
+    environment = task.make_environment(task.make_arena(1, 0, Stream.TEST_GAMES))
+    return walk(policy, task, environment)[0]
 
 
 def _train_table(

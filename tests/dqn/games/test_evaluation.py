@@ -1,8 +1,13 @@
+from pathlib import Path
+
 import pytest
 import torch
 
+from dqn import load_agent
 from dqn.games.flappy import evaluation as flappy
 from dqn.games.maze import evaluation as maze
+from dqn.games.maze.evaluation import walk
+from dqn.games.maze.learners import greedy_walk
 from dqn.task.task import Task
 from game.maze.grid import Maze
 from game.maze.search import Route
@@ -49,3 +54,15 @@ def test_moves_are_compared_with_the_optimum_where_solved():
     results = maze.skill_of([(room, detour), (room, Route([(0, 0)] * 9, False))], True).results
     assert (results["success_rate"], results["moves_over_optimum"]) == (0.5, 1.5)
     assert results["success_rate_low"] == pytest.approx(1 - 0.95**0.5)
+
+
+def test_each_walk_among_many_is_the_one_that_its_maze_gets_alone():
+    agent = load_agent("maze")
+    rules = {"maze": {"source": "mixed:3-7", "endless": True}}
+    task = agent.task.with_rules(rules, Path("maze"), 0)
+    games = task.make_environment(task.make_arena(24, 0, Stream.TEST_GAMES))
+    walks = walk(agent.network.policy, task, games)
+    assert len({route.moves for _, route in walks}) > 8
+    for drawn, route in walks:
+        single = Task.parse(task.task_values() | {"maze": {"layout": drawn.rows()}})
+        assert route == greedy_walk(single, agent.network.policy)[1]
