@@ -36,7 +36,7 @@ def test_an_agent_of_any_input_sees_in_play_what_it_saw_in_training(frames, size
     for _ in range(12):
         assert state.shape == (frames, size, size) and np.array_equal(state, states[0])
         action = agent.act(frame)
-        assert torch.equal(agent.stack, agent.inputs(states))
+        assert torch.equal(agent.stacks, agent.inputs(states))
         frame, state, states = raw.step(action)[0], slow.step(action)[0], fast.step([action])[0]
     assert dqn.prove(run, most_states=50, force=True)["states"] > 0
     assert dqn.record(run, "clip.gif", seconds=0.1).path.exists()

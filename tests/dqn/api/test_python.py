@@ -143,7 +143,7 @@ def test_q_values_take_the_wrappers_states_and_the_network_refuses_them():
     wrapped = dqn.PipelineWrapper(gymnasium.make("FlappyDQN/FlappyBird-v0"))
     agent.act(env.reset(seed=0)[0])
     state = wrapped.reset(seed=0)[0]
-    assert np.allclose(agent.q_values([state] * 40), agent.network(agent.stack), atol=1e-5)
+    assert np.allclose(agent.q_values([state] * 40), agent.network(agent.stacks), atol=1e-5)
     for count in 1, 40:
         with pytest.raises(dqn.InputError, match=r"use agent\.q_values"):
             agent.network(torch.from_numpy(state).repeat(count, 1, 1, 1))

@@ -59,7 +59,7 @@ def test_the_shipped_agent_plays_well_and_alike_on_both_paths():
         if step.first:
             agent.reset()
         action = agent.act(painter.raw_frame(arena.scene()))
-        assert torch.equal(agent.stack, environment.stacks)
+        assert torch.equal(agent.stacks, environment.stacks)
         assert type(action) is int and action == agent.network(environment.stacks).argmax()
     assert arena.score == 54  # every pipe of the 2,000 frames
 
