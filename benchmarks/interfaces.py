@@ -55,7 +55,7 @@ def agents() -> None:
     agent, frame = load_agent(), gymnasium.make(FLAPPY).reset()[0]
     print_row("`act` on one frame", f"{1e3 / per_second(lambda: agent.act(frame)):.2f} ms")
     walker, view = load_agent("maze"), gymnasium.make(MAZE).reset()[0]
-    print_row("The same with memory", f"{1e3 / per_second(lambda: walker.act(view)):.2f} ms")
+    print_row("`act` with memory", f"{1e3 / per_second(lambda: walker.act(view)):.2f} ms")
     hardware = devices.set_up(devices.DeviceSettings())
     network, frames = agent.network_on(hardware).requires_grad_(False), 256_000
     arena = agent.task.make_arena(256, 0, Stream.TEST_GAMES)

@@ -78,7 +78,7 @@ class QNetwork(nn.Module):
         return self.values(self.outputs(stacks))
 
     def policy(self, seen: Seen) -> Tensor:
-        return self(seen.stacks)
+        return self(seen.stacks)  # the Q-values in play; a recurrent network also uses its memory
 
     def outputs(self, stacks: Tensor, training: bool = False) -> Tensor:
         """The Q-values, or [N, actions, width]: their histograms' logits, or their quantiles."""

@@ -56,7 +56,7 @@ class Recipe(NamedTuple):
         return 2 * self.rows + 1, 2 * self.columns + 1
 
     def drawn(self, rng: random.Random) -> "Recipe":
-        """The recipe of one maze. Unless they are given, half of a mix has loops and traps."""
+        """The recipe of one maze. If a mix gives no loops or traps, half of its mazes get some."""
         if self.method != "mixed":
             return self
         method, cells = rng.choice(METHODS), rng.randint(self.fewest_cells, self.rows)

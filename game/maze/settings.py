@@ -50,7 +50,7 @@ class MazeSource(Settings):
     """Where a maze comes from."""
 
     source: str = Field("garden", title="maze")
-    """A file, a sample's name, or a generator with its cells: dfs:5, prim:8x9, mixed:4-11."""
+    """A file, a sample's name, or a generator and its size in cells, as in dfs:5 or mixed:4-11."""
     legend: tuple[str, ...] = ()
     """What a file's own symbols mean: A=start B=treasure x=wall o=floor !=trap."""
     start: Annotated[tuple[Amount, ...], BeforeValidator(_place)] = ()

@@ -27,7 +27,7 @@ class Environment(nn.Module):
         self.arena, self.observe, self.source = arena, observe, source
         self.needs_host = needs_host  # whether a step does work that a CUDA graph cannot hold
         self.stacks = nn.Buffer(torch.stack([observe(source())] * stack_frames, dim=1))
-        self.memory: Memory | None = None  # a recurrent network's, which also ends with an episode
+        self.memory: Memory | None = None  # only for a recurrent network
 
     @property
     def frames(self) -> Tensor:

@@ -16,7 +16,7 @@ class MemorySettings(Settings):
     memory_units: Whole = Field(0, ge=0, le=4096)
     """The width of a recurrent layer (GRU), which remembers earlier frames. 0 means none."""
     recall_frames: Whole = Field(0, ge=0, le=4096)
-    """With memory: also count how often the present frame is among this many latest ones."""
+    """With memory: search this many past frames for the present one, and tell the network."""
 
     def cue_count(self, actions: int) -> int:
         return 3 * actions if self.recall_frames else actions

@@ -83,7 +83,7 @@ class SequenceSampling(UniformSampling):
         return slots, importance.flatten()
 
     def update_priorities(self, replay: Replay, slots: Slots, td_errors: Tensor) -> None:
-        """Such a slot must keep the priority 0, so its sequence's end takes its place."""
+        """A slot that starts no transition keeps the priority 0: its sequence's end replaces it."""
         usable = slots.weight.view(self.length, -1) > 0
         row, td_errors = (
             torch.where(usable, each.view_as(usable), each.view_as(usable)[-1]).flatten()
